@@ -1,0 +1,1 @@
+"""A program on disk: ELF, DWARF, instructions and pseudo probes."""

@@ -1,0 +1,30 @@
+from libc.stdint cimport int64_t, uint64_t
+from libcpp.vector cimport vector
+
+from pgokit.core.kernel cimport PairIndex, saturating_add, to_array
+
+import numpy as np
+
+
+def group_pairs(const uint64_t[::1] left, const uint64_t[::1] right):
+    result = np.empty(left.shape[0], np.int64)
+    cdef int64_t[::1] groups = result
+    cdef vector[int64_t] first_rows
+    cdef PairIndex index
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(left.shape[0]):
+            groups[row] = index.intern(left[row], right[row])
+            if index.size() > first_rows.size():
+                first_rows.push_back(row)
+    return result, to_array(first_rows.data(), first_rows.size(), "i8")
+
+
+def sum_by_group(const int64_t[::1] groups, const uint64_t[::1] counts, Py_ssize_t group_count):
+    result = np.zeros(group_count, np.uint64)
+    cdef uint64_t[::1] sums = result
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(groups.shape[0]):
+            sums[groups[row]] = saturating_add(sums[groups[row]], counts[row])
+    return result

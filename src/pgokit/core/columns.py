@@ -1,0 +1,51 @@
+"""Operations on tables held as NumPy columns."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgokit.core import _columns
+
+Bool: TypeAlias = NDArray[np.bool_]
+U8: TypeAlias = NDArray[np.uint8]
+U32: TypeAlias = NDArray[np.uint32]
+U64: TypeAlias = NDArray[np.uint64]
+I32: TypeAlias = NDArray[np.int32]
+I64: TypeAlias = NDArray[np.int64]
+F64: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+
+MAX_COUNT = 2**64 - 1
+
+
+def group_rows(*columns: Integers) -> tuple[I64, I64]:
+    """Numbers the distinct rows in order of appearance. Returns each row's group and each group's first row."""
+    groups = columns[0].astype(np.uint64)
+    for column in columns[1:] or [np.zeros_like(groups)]:
+        numbered, first_rows = _columns.group_pairs(groups, np.ascontiguousarray(column, np.uint64))
+        groups = numbered.view(np.uint64)
+    return numbered, first_rows
+
+
+def sum_by_group(groups: Integers, counts: Integers, group_count: int) -> U64:
+    """Adds up each group's counts, saturating at MAX_COUNT."""
+    return _columns.sum_by_group(
+        np.ascontiguousarray(groups, np.int64), np.ascontiguousarray(counts, np.uint64), group_count
+    )
+
+
+def expand_spans(starts: Integers, stops: Integers) -> tuple[I64, I64]:
+    """Lists every index of the half-open spans. Returns which span each came from, and the index."""
+    begins = starts.astype(np.int64)
+    lengths = stops.astype(np.int64) - begins
+    spans = np.repeat(np.arange(len(begins)), lengths)
+    return spans, np.arange(len(spans)) + (begins - (np.cumsum(lengths) - lengths))[spans]
+
+
+def find_sorted(haystack: Integers, needles: Integers) -> I64:
+    """Each needle's first index in the sorted haystack, or -1."""
+    if not len(haystack):
+        return np.full(len(needles), -1)
+    places = np.minimum(np.searchsorted(haystack, needles), len(haystack) - 1)
+    return np.where(haystack[places] == needles, places, -1)

@@ -1,0 +1,58 @@
+"""The library's exceptions, and its one way to report what it could not use."""
+
+import os
+import sys
+import warnings
+
+
+class PgokitError(Exception):
+    """The base of every error that pgokit raises."""
+
+
+class InputError(PgokitError):
+    """An input is missing, damaged or of the wrong kind.
+
+    The message reads `path:line: problem; hint`, or `path: at offset 0x10: problem; hint`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        problem: str,
+        *,
+        line: int | None = None,
+        offset: int | None = None,
+        hint: str | None = None,
+    ) -> None:
+        self.path = os.fspath(path)
+        self.problem = problem
+        self.line = line
+        self.offset = offset
+        self.hint = hint
+        super().__init__(self.path, problem)
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        if self.offset is not None:
+            place += f": at offset {self.offset:#x}"
+        return f"{place}: {self.problem}" + (f"; {self.hint}" if self.hint else "")
+
+
+class OutputError(PgokitError):
+    """An output could not be written. A file that was there before is unchanged."""
+
+
+class UsageError(PgokitError, ValueError):
+    """The arguments are wrong, whatever the inputs hold."""
+
+
+class PgokitWarning(UserWarning):
+    """Something was left out or guessed, and the work went on."""
+
+
+def warn(message: str) -> None:
+    """Issues a PgokitWarning, blamed on the first caller outside pgokit."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "pgokit":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PgokitWarning, stacklevel=level)

@@ -1,0 +1,147 @@
+"""An input file, whether plain, compressed or a pipe, whose first bytes can be seen before it is read."""
+
+import contextlib
+import io
+import mmap
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Self, TypeAlias, cast
+
+from pgokit.core.errors import InputError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Bytes: TypeAlias = bytes | bytearray | memoryview | mmap.mmap
+# Called with the bytes (or files) done so far and their total, when that is known.
+Progress: TypeAlias = Callable[[int, int | None], None]
+
+HEAD_SIZE = 1 << 16
+# For anything inflated into memory at once. Streamed recordings have no limit.
+MAX_DECOMPRESSED_SIZE = 2 << 30
+
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class Source:
+    """One pass over a file or standard input (`-`), with gzip and zstd undone.
+
+    Use one of `readinto`, `contents` and, for a plain file, `os.pread` on `descriptor`.
+
+    Attributes:
+        name: What to call the input in messages.
+        head: Its first 64 KiB. Looking at them consumes nothing.
+        size: Its length, if it is a plain regular file.
+        descriptor: Its file descriptor, if it is a plain regular file.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        from_stdin = os.fspath(path) == "-"
+        self.name = "standard input" if from_stdin else os.fspath(path)
+        self.size: int | None = None
+        self.descriptor: int | None = None
+        with self._reading(), contextlib.ExitStack() as opened:
+            file = sys.stdin.buffer if from_stdin else opened.enter_context(Path(path).open("rb"))
+            self.head = file.read(HEAD_SIZE)
+            self._stream = io.BufferedReader(_Rejoined(self.head, cast(io.BufferedIOBase, file)))
+            self._compressed = self.head.startswith((_GZIP_MAGIC, _ZSTD_MAGIC))
+            if self._compressed:
+                inflated = _inflating(self._stream, self.head)
+                self.head = inflated.read(HEAD_SIZE)
+                self._stream = io.BufferedReader(_Rejoined(self.head, inflated))
+            elif not from_stdin and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+                self.size, self.descriptor = status.st_size, file.fileno()
+            self._opened = opened.pop_all()
+
+    def readinto(self, buffer: bytearray | memoryview) -> int:
+        """Fills `buffer` with the next bytes. A short count means the end."""
+        with self._reading():
+            return self._stream.readinto(buffer)
+
+    def contents(self) -> Bytes:
+        """The whole input. A plain file is mapped, and the mapping outlives `close`."""
+        with self._reading():
+            if self.descriptor is not None and len(self.head) == HEAD_SIZE:
+                return mmap.mmap(self.descriptor, 0, access=mmap.ACCESS_READ)
+            whole = bytearray()
+            while block := self._stream.read(1 << 20):
+                whole += block
+                if self._compressed and len(whole) > MAX_DECOMPRESSED_SIZE:
+                    raise InputError(self.name, "inflates to more than 2 GiB", hint="decompress it first")
+            return whole
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except EOFError as error:
+            raise InputError(self.name, "the compressed data is cut short", hint="copy it again") from error
+        except zlib.error as error:
+            raise InputError(self.name, f"the compressed data is damaged ({error})") from error
+        except OSError as error:
+            raise InputError(self.name, f"cannot read: {error.strerror or error}") from error
+
+
+class _Rejoined(io.RawIOBase):
+    """The bytes already taken from a stream, then the rest of it."""
+
+    def __init__(self, taken: bytes, rest: io.BufferedIOBase) -> None:
+        self._taken, self._rest = io.BytesIO(taken), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        return self._taken.readinto(buffer) or self._rest.readinto(buffer)
+
+
+class _ZstdFrames(io.RawIOBase):
+    """Inflates zstd frames. zstandard's own stream reader takes a cut frame for the end of the file."""
+
+    # Small, because a zstd block of 4 bytes can inflate to 128 KiB.
+    _STEP = 1 << 12
+
+    def __init__(self, packed: io.BufferedIOBase) -> None:
+        import zstandard
+
+        self._zstandard, self._packed = zstandard, packed
+        self._frame = zstandard.ZstdDecompressor().decompressobj()
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        while not (count := self._ready.readinto(buffer)):
+            packed = (self._frame.eof and self._frame.unused_data) or self._packed.read(self._STEP)
+            if self._frame.eof:
+                if not packed:
+                    return 0
+                self._frame = self._zstandard.ZstdDecompressor().decompressobj()
+            elif not packed:
+                raise EOFError
+            try:
+                self._ready = io.BytesIO(self._frame.decompress(packed))
+            except self._zstandard.ZstdError as error:
+                raise zlib.error(error) from error
+        return count
+
+
+def _inflating(packed: io.BufferedIOBase, head: bytes) -> io.BufferedIOBase:
+    if head.startswith(_ZSTD_MAGIC):
+        return io.BufferedReader(_ZstdFrames(packed))
+    import gzip
+
+    return gzip.GzipFile(fileobj=packed)

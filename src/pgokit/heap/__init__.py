@@ -1,0 +1,1 @@
+"""Heap profiles: the model, its formats and its transforms."""

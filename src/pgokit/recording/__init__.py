@@ -1,0 +1,1 @@
+"""What ran: perf script text, perf.data and address spaces."""

@@ -1,0 +1,1 @@
+"""Sample profiles: the model, its formats and its transforms."""

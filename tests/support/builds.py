@@ -1,0 +1,37 @@
+"""Programs and recordings, each made once per test run and shared between its workers."""
+
+import fcntl
+import hashlib
+import os
+from pathlib import Path
+
+from support.commands import ROOT, need, run
+
+DUKTAPE = Path("/usr/share/duktape")
+FOR_PROFILING = ("-O2", "-g", "-fdebug-info-for-profiling")
+
+
+def made_once(key, make):
+    """Returns a folder that `make(folder)` has filled. Equal keys share the folder, so do not change it."""
+    folder = Path(os.environ["PGOKIT_TEST_BUILDS"]) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".done").exists():
+            make(folder)
+            (folder / ".done").touch()
+    return folder
+
+
+def build(compiler, *arguments, name="app"):
+    """Runs `compiler arguments -o name` in a folder of its own, and returns the output's path."""
+    command = (compiler, *map(str, arguments), "-o", name)
+    return made_once(command, lambda folder: run(*command, cwd=folder)) / name
+
+
+def trace(program, *arguments, period=1009, stacks=False, arch="x86_64", env=None):
+    """Records the program's real branches under QEMU, and returns the perf script text's path."""
+    need(f"qemu-{arch}")
+    env = {"PERIOD": str(period), "STACKS": str(int(stacks)), "ARCH": arch, **(env or {})}
+    command = (ROOT / "tools/branchtrace/branchtrace", "run.perfscript", program, *arguments)
+    return made_once((command, env), lambda folder: run(*command, env=env, cwd=folder)) / "run.perfscript"
