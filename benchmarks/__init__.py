@@ -1,0 +1,1 @@
+"""Races pgokit against LLVM. Run `python -m benchmarks --help`."""

@@ -1,0 +1,20 @@
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import ROOT, Bench
+
+NAMES = sorted(path.stem.removeprefix("bench_") for path in (ROOT / "benchmarks").glob("bench_*.py"))
+
+parser = argparse.ArgumentParser("python -m benchmarks", description="Races pgokit against LLVM 22.")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all)")
+parser.add_argument("--work", type=Path, default=ROOT / "build/bench", help="where inputs are built and kept")
+parser.add_argument("--data", type=Path, help="a folder that holds android-afdo/, the production profiles")
+parser.add_argument("--repeats", type=int, default=3, help="runs of each command; the median is printed")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(NAMES):
+    parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+
+bench = Bench(arguments.work.resolve(), arguments.data, arguments.repeats)
+for name in arguments.names or NAMES:
+    import_module(f"benchmarks.bench_{name}").run(bench)

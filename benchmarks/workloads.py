@@ -1,0 +1,44 @@
+"""The JavaScript interpreter and its recordings, which several benchmarks share."""
+
+import os
+
+from benchmarks.harness import ROOT, run
+
+SOURCES = ["-I/usr/share/duktape", "/usr/share/duktape/duktape.c", ROOT / "tests/programs/interpreter/main.c"]
+SCRIPT = ROOT / "tests/programs/interpreter/work.js"
+FLAGS = ["-O2", "-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer"]
+SAMPLES = 400_000
+
+
+def build_interpreter(output, *flags):
+    run("clang-22", *FLAGS, *flags, *SOURCES, "-lm", "-o", output)
+
+
+def interpreter(bench, *, probes=False):
+    flags = ["-fpseudo-probe-for-profiling"] if probes else []
+    name = "interpreter-probes" if probes else "interpreter"
+    return bench.made_once(name, lambda folder: build_interpreter(folder / "app", *flags)) / "app"
+
+
+def recording(bench, *, probes=False, stacks=False):
+    """Perf script text with SAMPLES real samples of 32 branches."""
+    program = interpreter(bench, probes=probes)
+
+    def record(folder):
+        env = {**os.environ, "PERIOD": "307", "STACKS": str(int(stacks))}
+        run(ROOT / "tools/branchtrace/branchtrace", folder / "run.perfscript", program, SCRIPT, 300, env=env)
+        keep_samples(folder / "run.perfscript", SAMPLES)
+
+    name = f"{program.parent.name}-{'stacks' if stacks else 'branches'}"
+    return bench.made_once(name, record) / "run.perfscript"
+
+
+def keep_samples(path, wanted):
+    """Cuts the recording after `wanted` samples."""
+    with path.open("r+b") as text:
+        for line in text:
+            wanted -= b"/0x" in line
+            if not wanted:
+                text.truncate(text.tell())
+                return
+    raise SystemExit(f"{path} is {wanted} samples short")

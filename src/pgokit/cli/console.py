@@ -1,0 +1,86 @@
+"""What every command shares: messages, progress, JSON, and turning errors into an exit status."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+
+from pgokit.core.errors import PgokitError, PgokitWarning, UsageError
+from pgokit.core.output import open_output
+from pgokit.core.source import Progress
+
+_INTERRUPTED = 128 + signal.SIGINT
+_PIPE_CLOSED = 128 + signal.SIGPIPE
+
+
+def tune_process() -> None:
+    """Shortens start-up, and lets a kill clean up as Ctrl-C does. Call it before NumPy is imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000, 20, 20)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+def run_command(program: str, command: Callable[[], int | None], *, usage_status: int = 2) -> int:
+    """Runs the command, prints its warnings and its error, and returns the exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", PgokitWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"{program}: warning: {message}")
+        try:
+            status = command() or 0
+            with open_output("-"):  # Flushes, while a failure can still be reported.
+                return status
+        except PgokitError as error:
+            say(f"{program}: error: {error}")
+            _discard_unwritable_output()
+            return usage_status if isinstance(error, UsageError) else 1
+        except MemoryError:
+            say(f"{program}: error: out of memory")
+            return 1
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except BrokenPipeError:
+            _discard_unwritable_output()
+            return _PIPE_CLOSED
+
+
+def _discard_unwritable_output() -> None:
+    """Keeps Python from failing again, with a traceback, when it flushes standard output at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(message: str) -> None:
+    """Prints a line for the person, on standard error."""
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr)
+
+
+def print_text(text: str) -> None:
+    """Prints a result and a newline. Names that are not UTF-8 come out as the bytes they were."""
+    with open_output("-") as stream:
+        stream.write(text.encode("utf-8", "surrogateescape") + b"\n")
+
+
+def print_json(result: object) -> None:
+    import json
+
+    print_text(json.dumps(result, indent=2))
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Progress | None]:
+    """Yields a callback that draws a bar, or None if standard error is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,65 @@
+"""The `pgokit` command.
+
+Each verb is a module of this package with `add_arguments(parser)` and `run(arguments)`. Only the verb
+that was asked for is imported.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from pgokit import __version__
+from pgokit.cli.console import run_command, tune_process
+
+VERBS = {
+    "gen": "make a profile from a recording and its binary",
+    "merge": "add profiles together, or convert one",
+    "show": "say what a recording or profile is and holds",
+}
+
+_EXAMPLES = """\
+examples:
+  pgokit gen perf.data --binary app -o app.afdo
+  pgokit merge monday.afdo tuesday.afdo -o week.afdo
+  pgokit show week.afdo
+"""
+
+
+def build_parser(loaded_verbs: Sequence[str]) -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        "pgokit",
+        description="Make, merge and read profiles for profile-guided optimisation.",
+        epilog=_EXAMPLES,
+        formatter_class=layout,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"pgokit {__version__}")
+    verbs = parser.add_subparsers(metavar="COMMAND", required=True)
+    for verb, summary in VERBS.items():
+        subparser = verbs.add_parser(
+            verb,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            formatter_class=layout,
+            allow_abbrev=False,
+        )
+        if verb in loaded_verbs:
+            module = import_module(f"pgokit.cli.{verb}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tune_process()
+    words = sys.argv[1:] if argv is None else argv
+
+    def command() -> int | None:
+        arguments = build_parser(words[:1]).parse_args(words)
+        status: int | None = arguments.run(arguments)
+        return status
+
+    return run_command("pgokit", command)
