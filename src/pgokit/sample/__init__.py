@@ -1,1 +1,1 @@
-"""Sample profiles: the model, its formats and its transforms."""
+"""Sample profiles (AutoFDO and CSSPGO): their model, formats and transforms."""

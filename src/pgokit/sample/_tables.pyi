@@ -1,0 +1,43 @@
+from pgokit.core.columns import I64, U64, Integers
+
+class Forest:
+    """Numbers tree nodes by (parent, site, name) in order of first sight, and adds up their counts.
+
+    A node keeps its first attributes and its first checksum other than zero. A later row with another
+    checksum is left out with its descendants, or with `split_by_checksum` becomes a node of its own.
+    """
+
+    def __init__(self, split_by_checksum: bool) -> None: ...
+    def add(
+        self,
+        parent: I64,
+        site: U64,
+        name: I64,
+        total: U64,
+        head: U64,
+        checksum: U64,
+        attributes: U64,
+        weight: int,
+    ) -> I64:
+        """Returns each row's node, or -1 if it was left out."""
+
+    def drain(self) -> dict[str, Integers]:
+        """Empties the forest into columns, named as `add` names them."""
+
+class Tally:
+    """Adds up counts by (owner, location)."""
+
+    def add(self, owner: I64, location: U64, count: U64, weight: int) -> None: ...
+    def drain(self) -> tuple[I64, U64, U64]: ...
+
+def sort_rows(group: I64, major: U64, minor: U64 | None) -> I64:
+    """The stable order by all three keys, in about linear time if groups are small numbers with few rows."""
+
+def preorder(parent: I64, siblings: I64, sizes: U64) -> I64:
+    """Each node's place in preorder. `siblings` lists the nodes by parent, and `sizes` are of subtrees."""
+
+def sum_upward(parent: I64, values: U64, floors: U64 | None) -> U64:
+    """Adds each node's sum, raised to its floor, to its parent's."""
+
+def sum_downward(parent: I64, values: U64) -> U64:
+    """Adds each node's sum to its children's."""

@@ -1,0 +1,168 @@
+"""Hash tables, sorting and tree walks over the columns of a sample profile."""
+
+from libc.stdint cimport int64_t, uint64_t
+from libcpp.algorithm cimport sort
+from libcpp.pair cimport pair
+from libcpp.vector cimport vector
+
+from pgokit.core.kernel cimport PairIndex, QuadIndex, saturating_add, saturating_multiply, to_array
+
+import numpy as np
+
+ctypedef pair[pair[uint64_t, uint64_t], int64_t] SortKey
+
+
+cdef class Forest:
+    cdef QuadIndex index
+    cdef vector[uint64_t] totals, heads, checksums, attributes
+    cdef bint split_by_checksum
+
+    def __init__(self, bint split_by_checksum):
+        self.split_by_checksum = split_by_checksum
+
+    def add(
+        self,
+        const int64_t[::1] parent,
+        const uint64_t[::1] site,
+        const int64_t[::1] name,
+        const uint64_t[::1] total,
+        const uint64_t[::1] head,
+        const uint64_t[::1] checksum,
+        const uint64_t[::1] attributes,
+        uint64_t weight,
+    ):
+        result = np.full(parent.shape[0], -1, np.int64)
+        cdef int64_t[::1] nodes = result
+        cdef Py_ssize_t row
+        cdef int64_t above
+        cdef size_t node
+        with nogil:
+            for row in range(parent.shape[0]):
+                above = -1 if parent[row] < 0 else nodes[parent[row]]
+                if above < 0 <= parent[row]:
+                    continue
+                node = self.index.intern(above, site[row], name[row], checksum[row] * self.split_by_checksum)
+                if node == self.totals.size():
+                    self.totals.push_back(0)
+                    self.heads.push_back(0)
+                    self.checksums.push_back(0)
+                    self.attributes.push_back(attributes[row])
+                if self.checksums[node] and self.checksums[node] != checksum[row]:
+                    continue
+                self.checksums[node] = checksum[row]
+                add_weighted(&self.totals[node], total[row], weight)
+                add_weighted(&self.heads[node], head[row], weight)
+                nodes[row] = node
+        return result
+
+    def drain(self):
+        cdef size_t size = self.index.size()
+        keys = to_array(self.index.keys(), 4 * size, "u8").reshape(size, 4)
+        self.index.clear()
+        return {
+            "parent": keys[:, 0].astype(np.int64),
+            "site": keys[:, 1].copy(),
+            "name": keys[:, 2].astype(np.int64),
+            "total": drained(self.totals),
+            "head": drained(self.heads),
+            "checksum": drained(self.checksums),
+            "attributes": drained(self.attributes),
+        }
+
+
+cdef class Tally:
+    cdef PairIndex index
+    cdef vector[uint64_t] counts
+
+    def add(
+        self, const int64_t[::1] owner, const uint64_t[::1] location, const uint64_t[::1] count, uint64_t weight
+    ):
+        cdef Py_ssize_t row
+        cdef size_t number
+        with nogil:
+            for row in range(owner.shape[0]):
+                number = self.index.intern(owner[row], location[row])
+                if number == self.counts.size():
+                    self.counts.push_back(0)
+                add_weighted(&self.counts[number], count[row], weight)
+
+    def drain(self):
+        cdef size_t size = self.index.size()
+        keys = to_array(self.index.keys(), 2 * size, "u8").reshape(size, 2)
+        self.index.clear()
+        return keys[:, 0].astype(np.int64), keys[:, 1].copy(), drained(self.counts)
+
+
+cdef inline void add_weighted(uint64_t *sum, uint64_t count, uint64_t weight) noexcept nogil:
+    sum[0] = saturating_add(sum[0], saturating_multiply(count, weight))
+
+
+cdef object drained(vector[uint64_t] &values):
+    cdef vector[uint64_t] taken
+    taken.swap(values)
+    return to_array(taken.data(), taken.size(), "u8")
+
+
+def sort_rows(const int64_t[::1] group, const uint64_t[::1] major, const uint64_t[::1] minor):
+    result = np.empty(group.shape[0], np.int64)
+    cdef int64_t[::1] order = result
+    cdef int64_t[::1] cursors = np.concatenate([[0], np.cumsum(np.bincount(group))])
+    cdef vector[SortKey] keys
+    cdef Py_ssize_t row, number, start = 0
+    cdef bint in_order
+    with nogil:
+        for row in range(group.shape[0]):
+            order[cursors[group[row]]] = row
+            cursors[group[row]] += 1
+        for number in range(cursors.shape[0] - 1):
+            keys.resize(cursors[number] - start)
+            in_order = True
+            for row in range(<Py_ssize_t>keys.size()):
+                keys[row].second = order[start + row]
+                keys[row].first.first = major[keys[row].second]
+                keys[row].first.second = 0 if minor is None else minor[keys[row].second]
+                in_order = in_order and (row == 0 or keys[row - 1] < keys[row])
+            if not in_order:
+                sort(keys.begin(), keys.end())
+                for row in range(<Py_ssize_t>keys.size()):
+                    order[start + row] = keys[row].second
+            start = cursors[number]
+    return result
+
+
+def preorder(const int64_t[::1] parent, const int64_t[::1] siblings, const uint64_t[::1] sizes):
+    result = np.empty(parent.shape[0], np.int64)
+    cdef int64_t[::1] places = result
+    cdef int64_t[::1] next_free = np.zeros(parent.shape[0] + 1, np.int64)
+    cdef Py_ssize_t step, node
+    with nogil:
+        for step in range(siblings.shape[0]):
+            node = siblings[step]
+            places[node] = next_free[parent[node] + 1]
+            next_free[parent[node] + 1] += sizes[node]
+            next_free[node + 1] = places[node] + 1
+    return result
+
+
+def sum_upward(const int64_t[::1] parent, const uint64_t[::1] values, const uint64_t[::1] floors):
+    result = np.array(values, np.uint64)
+    cdef uint64_t[::1] sums = result
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parent.shape[0] - 1, -1, -1):
+            if floors is not None:
+                sums[node] = max(sums[node], floors[node])
+            if parent[node] >= 0:
+                sums[parent[node]] = saturating_add(sums[parent[node]], sums[node])
+    return result
+
+
+def sum_downward(const int64_t[::1] parent, const uint64_t[::1] values):
+    result = np.array(values, np.uint64)
+    cdef uint64_t[::1] sums = result
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parent.shape[0]):
+            if parent[node] >= 0:
+                sums[node] = saturating_add(sums[node], sums[parent[node]])
+    return result

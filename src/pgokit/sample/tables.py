@@ -1,0 +1,245 @@
+"""A sample profile as columns.
+
+`Rows` is the loose form that readers, generators and transforms make. `building.build` turns it into
+`SampleTables`, the one canonical form that everything else consumes. Neither is ever changed in place.
+"""
+
+import enum
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pgokit.core.columns import I64, U64, Bool, Integers
+from pgokit.core.names import guid, guids
+from pgokit.sample import _tables
+
+# A function's name, or the MD5 that stands for it where the name is not known.
+Name: TypeAlias = bytes | int
+
+NONE = -1
+
+
+class Trait(enum.Flag):
+    """What holds for a whole profile."""
+
+    PROBES = enum.auto()
+    CONTEXTS = enum.auto()
+    PREINLINED = enum.auto()
+    FLOW_SENSITIVE = enum.auto()
+    PARTIAL = enum.auto()
+    # Needed only beside MD5s. Where names are spelled out, writers see the suffix themselves.
+    UNIQUE_SUFFIXES = enum.auto()
+
+
+NO_TRAITS = Trait(0)
+
+
+class Attribute(enum.IntFlag):
+    """The bits of an instance's `attributes`."""
+
+    WAS_INLINED = 1
+    SHOULD_BE_INLINED = 2
+    DUPLICATED_INTO_BASE = 4
+
+
+def locations(offsets: ArrayLike, discriminators: ArrayLike = 0) -> U64:
+    """Packs line offsets (or probe ids) and discriminators, 32 bits each, into words that sort as LLVM's do."""
+    high, low = (np.asarray(half).astype(np.uint32).astype(np.uint64) for half in (offsets, discriminators))
+    return high << np.uint64(32) | low
+
+
+def spell(name: Name) -> bytes:
+    """A name as text formats print it: an MD5 is a decimal number."""
+    return name if isinstance(name, bytes) else b"%d" % name
+
+
+class Table:
+    """Equally long columns, which a subclass declares by annotation.
+
+    A column left out of the constructor is all zero, or NONE where it refers to a row that may be absent.
+    """
+
+    _REFERENCES: ClassVar = ("parent", "context")
+    _DTYPES: ClassVar[dict[str, type[np.integer[Any]]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._DTYPES = {name: np.int64 if kind is I64 else np.uint64 for name, kind in cls.__annotations__.items()}
+
+    def __init__(self, **columns: ArrayLike) -> None:
+        given = {name: np.ascontiguousarray(column, self._DTYPES[name]) for name, column in columns.items()}
+        (length,) = {len(column) for column in given.values()} or {0}
+        for name, dtype in self._DTYPES.items():
+            if name not in given:
+                given[name] = np.full(length, NONE) if name in self._REFERENCES else np.zeros(length, dtype)
+            setattr(self, name, given[name])
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in self._DTYPES}
+
+    def __len__(self) -> int:
+        return len(getattr(self, next(iter(self._DTYPES))))
+
+    def __getitem__(self, rows: Integers | Bool | slice) -> Self:
+        return type(self)(**{name: column[rows] for name, column in self.columns.items()})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and all(
+            map(np.array_equal, self.columns.values(), other.columns.values())
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.columns})"
+
+    def replace(self, **columns: ArrayLike) -> Self:
+        return type(self)(**{**self.columns, **columns})
+
+    @classmethod
+    def join(cls, *parts: Self) -> Self:
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in cls._DTYPES})
+
+
+class Contexts(Table):
+    """A trie of calling contexts. A node is function `name`, called from location `site` of node `parent`."""
+
+    parent: I64
+    site: U64
+    name: I64
+
+
+class Instances(Table):
+    """Top-level functions, whose `parent` is NONE, and the copies inlined at location `site` of a parent.
+
+    Only a top-level function has a `head` count or a `context`. Its `name` is then that node's.
+    """
+
+    parent: I64
+    site: U64
+    name: I64
+    context: I64
+    total: U64
+    head: U64
+    checksum: U64
+    attributes: U64
+
+
+class Lines(Table):
+    """How often each location of an instance ran."""
+
+    instance: I64
+    location: U64
+    count: U64
+
+
+class Targets(Table):
+    """How often a location of an instance called a function, or used a vtable."""
+
+    instance: I64
+    location: U64
+    name: I64
+    count: U64
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A profile in any order, in which names and keys may repeat. A parent comes before its children."""
+
+    names: Sequence[Name] = ()
+    instances: Instances = field(default_factory=Instances)
+    lines: Lines = field(default_factory=Lines)
+    calls: Targets = field(default_factory=Targets)
+    vtables: Targets = field(default_factory=Targets)
+    contexts: Contexts = field(default_factory=Contexts)
+    traits: Trait = NO_TRAITS
+    # Every function of the profiled binary, sampled or not.
+    symbols: frozenset[bytes] = frozenset()
+
+
+class SampleTables(Rows):
+    """A profile in canonical form, so that equal profiles have equal columns.
+
+    - `names` are distinct, all used, and in LLVM's order: MD5s by value, then strings. Ids compare as names do.
+    - `contexts` and `instances` are in preorder with siblings by (site, name), so a subtree is a run of rows.
+      Top-level functions go by context, then name.
+    - `lines`, `calls` and `vtables` are sorted by (instance, location, name). Each call has its line.
+
+    After `dataclasses.replace` of anything but counts, attributes, traits or symbols, `build` it again.
+    """
+
+    @cached_property
+    def guids(self) -> U64:
+        """The MD5 of each name."""
+        hashed = self.hashed_name_count
+        spelled: Sequence[Any] = self.names[hashed:]
+        return np.concatenate([np.array(self.names[:hashed], np.uint64), guids(spelled)])
+
+    @cached_property
+    def hashed_name_count(self) -> int:
+        """How many names are known only by their MD5."""
+        return bisect_left(self.names, True, key=lambda name: isinstance(name, bytes))
+
+    @cached_property
+    def roots(self) -> I64:
+        """The rows of the top-level functions."""
+        return np.flatnonzero(self.instances.parent == NONE)
+
+    @cached_property
+    def root_of(self) -> I64:
+        """For each instance, the place in `roots` of the function that holds it."""
+        return np.cumsum(self.instances.parent == NONE) - 1
+
+    @cached_property
+    def ends(self) -> I64:
+        """For each instance, the row after its last descendant."""
+        return subtree_ends(self.instances.parent)
+
+    @cached_property
+    def line_starts(self) -> I64:
+        """Instance `i` has the lines from `line_starts[i]` up to `line_starts[i + 1]`."""
+        return run_starts(self.lines.instance, len(self.instances))
+
+    def find_name(self, name: Name) -> int:
+        """The id of a name or an MD5, whichever way the profile holds it, or NONE."""
+        hashed = self.hashed_name_count
+        if isinstance(name, bytes):
+            place = bisect_left(self.names, name, hashed)
+            if place < len(self.names) and self.names[place] == name:
+                return place
+            if not hashed:
+                return NONE
+            name = guid(name)
+        return self._ids_by_guid.get(name, NONE)
+
+    @cached_property
+    def _ids_by_guid(self) -> dict[int, int]:
+        return dict(zip(self.guids.tolist(), range(len(self.names)), strict=True))
+
+
+def run_starts(groups: I64, group_count: int) -> I64:
+    """Where each group starts once rows are sorted by group, and then where the last one ends."""
+    return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=group_count))])
+
+
+def subtree_ends(parent: I64) -> I64:
+    """For each node of a forest in preorder, the row after its last descendant."""
+    return np.arange(len(parent)) + subtree_sums(parent, np.ones(len(parent), np.uint64)).view(np.int64)
+
+
+def subtree_sums(parent: I64, values: Integers | Bool) -> U64:
+    """Each node's value plus those of its descendants, saturating."""
+    return _tables.sum_upward(parent, np.ascontiguousarray(values, np.uint64), None)
+
+
+def path_sums(parent: I64, values: Integers | Bool) -> U64:
+    """Each node's value plus those of its ancestors, saturating."""
+    return _tables.sum_downward(parent, np.ascontiguousarray(values, np.uint64))
+
+
+def follow(mapping: I64, references: I64) -> I64:
+    """`mapping[references]`, where NONE stays NONE."""
+    return np.append(mapping, NONE)[references]
