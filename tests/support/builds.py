@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from support.commands import ROOT, need, run
+from support.commands import PROGRAMS, ROOT, need, run
 
 DUKTAPE = Path("/usr/share/duktape")
 FOR_PROFILING = ("-O2", "-g", "-fdebug-info-for-profiling")
@@ -35,3 +35,14 @@ def trace(program, *arguments, period=1009, stacks=False, arch="x86_64", env=Non
     env = {"PERIOD": str(period), "STACKS": str(int(stacks)), "ARCH": arch, **(env or {})}
     command = (ROOT / "tools/branchtrace/branchtrace", "run.perfscript", program, *arguments)
     return made_once((command, env), lambda folder: run(*command, env=env, cwd=folder)) / "run.perfscript"
+
+
+def interpreter(compiler="clang-22", flags=FOR_PROFILING, link=()):
+    """Duktape, a JavaScript interpreter. Each compiler and set of flags costs 20 s; linking again is free."""
+    need(DUKTAPE / "duktape.c")
+    engine = build(compiler, *flags, "-c", DUKTAPE / "duktape.c", name="duktape.o")
+    return build(compiler, *flags, f"-I{DUKTAPE}", PROGRAMS / "interpreter/main.c", engine, "-lm", *link)
+
+
+def trace_interpreter(program, rounds=3, **options):
+    return trace(program, PROGRAMS / "interpreter/work.js", rounds, **options)

@@ -23,9 +23,13 @@ function words(numbers) {
   return Object.keys(seen).length;
 }
 
+function recover(n) {
+  try { return null.field; } catch (error) { return error.message.length + Math.floor(Math.sqrt(n)); }
+}
+
 var checksum = 0;
 for (var round = 0; round < rounds; round++) {
   checksum += fib(14) + size(JSON.parse(JSON.stringify(tree(6)))) + words(primes(900 + round % 200));
-  try { null.field; } catch (error) { checksum += error.message.length + Math.floor(Math.sqrt(round)); }
+  checksum += [round].map(recover)[0];
 }
 checksum;
