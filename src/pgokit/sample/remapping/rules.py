@@ -1,0 +1,88 @@
+"""Remapping files: reading their rules, and applying them to a forest of names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pgokit.core.errors import InputError
+from pgokit.core.names import to_text
+from pgokit.core.source import Source, StrPath
+from pgokit.sample.remapping._forest import Forest
+from pgokit.sample.remapping.machine import itanium_machine
+
+_GRAMMAR_RULES = {"name": "name_fragment", "type": "type", "encoding": "encoding"}
+_EXAMPLES = {"name": "3foo or N2ns3fooE", "type": "i, 3Foo or PKc", "encoding": "3fooi, without the _Z"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Says that two fragments of a mangling are the same name, type or encoding."""
+
+    path: str
+    line: int
+    kind: str
+    first: bytes
+    second: bytes
+
+
+def read_lines(path: StrPath) -> tuple[str, list[tuple[int, list[bytes]]]]:
+    """What to call a text file, and the number and words of each line that is not blank or a comment."""
+    with Source(path) as source:
+        text = bytes(source.contents())
+    if b"\0" in text:
+        raise InputError(source.name, "is not a text file in ASCII or UTF-8")
+    lines = enumerate(map(bytes.split, text.removeprefix(b"\xef\xbb\xbf").splitlines()), 1)
+    return source.name, [(number, words) for number, words in lines if words and words[0][:1] != b"#"]
+
+
+def read_rules(path: StrPath) -> list[Rule]:
+    name, lines = read_lines(path)
+    rules = []
+    for number, words in lines:
+        kind = to_text(words[0])
+        if len(words) != 3:
+            hint = "`old new` pairs are for pgokit-profdata merge --remapping-file"
+            found = to_text(b" ".join(words))[:80]
+            problem = f"expected `name`, `type` or `encoding` and two manglings, found {found!r}"
+            is_pair = len(words) == 2 and kind not in _GRAMMAR_RULES
+            raise InputError(name, problem, line=number, hint=hint if is_pair else None)
+        if kind not in _GRAMMAR_RULES:
+            raise InputError(
+                name, f"unknown kind {kind[:80]!r}", line=number, hint="use name, type or encoding"
+            )
+        rules.append(Rule(name, number, kind, words[1], words[2]))
+    return rules
+
+
+def forest_with(rules: Sequence[Rule]) -> Forest:
+    """A forest in which names that the rules make equivalent parse to the same node."""
+    machine = itanium_machine()
+    forest = Forest(machine.choices, machine.code)
+    for rule in rules:
+        _apply(rule, forest)
+    return forest
+
+
+def _apply(rule: Rule, forest: Forest) -> None:
+    first, first_is_new = _parse(rule, rule.first, forest)
+    second, second_is_new = _parse(rule, rule.second, forest)
+    if first == second:
+        return
+    # Only a node that no other node holds yet can be replaced: its holders would keep the old one.
+    if first_is_new and not forest.in_last_name(first):
+        forest.replace(first, second)
+    elif second_is_new:
+        forest.replace(second, first)
+    else:
+        problem = f"earlier rules use both {to_text(rule.first)} and {to_text(rule.second)}"
+        raise InputError(rule.path, problem, line=rule.line, hint="move this rule above them")
+
+
+def _parse(rule: Rule, fragment: bytes, forest: Forest) -> tuple[int, bool]:
+    """The fragment's node, and whether the forest had not seen it."""
+    known = len(forest)
+    nodes, _ = forest.parse([fragment], itanium_machine().rules[_GRAMMAR_RULES[rule.kind]])
+    node = int(nodes[0])
+    if not 0 <= node < len(forest):
+        problem = f"{to_text(fragment)[:200]!r} is not a mangled {rule.kind}"
+        raise InputError(rule.path, problem, line=rule.line, hint=f"write it like {_EXAMPLES[rule.kind]}")
+    return node, node >= known
