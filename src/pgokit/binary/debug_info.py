@@ -1,0 +1,199 @@
+"""What a program's DWARF says about its addresses. Only the units that are asked about are read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgokit.binary.chains import InlineChains
+from pgokit.binary.dwarf._reader import FUNCTION, LOCATION, RANGE, SCOPE
+from pgokit.binary.dwarf.file import DwarfFile
+from pgokit.binary.dwarf.split import SplitUnits
+from pgokit.binary.dwarf.unit_index import UnitIndex, join_records
+from pgokit.binary.dwarf.units import Unit, UnitStore
+from pgokit.binary.elf import Records
+from pgokit.binary.symbols import Symbols
+from pgokit.core.columns import I32, I64, U32, U64, Integers
+from pgokit.core.errors import warn
+
+# Every InlineChains starts with these two scopes.
+_NO_FRAMES, _NAMELESS = 0, 1
+_MANGLED = (b"_Z", b"_R")
+
+
+@dataclass(frozen=True)
+class FunctionRanges:
+    """The code of functions that were not inlined. A function may have several ranges."""
+
+    start: U64
+    end: U64
+    name: I32
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """Where functions are in the source, one row to a name."""
+
+    name: I32
+    file: I64
+    first_line: U32
+
+
+class DebugInfo:
+    """Answers as LLVM's symbolizer does, for many addresses at once.
+
+    Attributes:
+        names: What name ids refer to: a function's linkage name, or else its plain name. It grows as units
+            are read.
+        missing_dwo_files: The .dwo files that have been needed and not found.
+    """
+
+    def __init__(
+        self, dwarf: DwarfFile, split_units: SplitUnits, symbols: Symbols, code_start: int, threads: int
+    ) -> None:
+        self._dwarf, self._symbols, self._code_start = dwarf, symbols, code_start
+        self._index = UnitIndex(dwarf)
+        self._units = UnitStore(dwarf, split_units, threads)
+        self._paths: dict[int, list[bytes]] = {}
+        self._has_discriminators: set[bool] = set()
+        self._has_warned = False
+        self.names = self._units.names
+        self.missing_dwo_files = self._units.missing_dwo_files
+
+    def symbolize(self, addresses: Integers) -> InlineChains:
+        """The inline chain of each address. They may come in any order."""
+        wanted = np.asarray(addresses, np.uint64)
+        rows_by_unit = self._rows_by_unit(wanted)
+        numbers = list(rows_by_unit)
+        units = dict(zip(numbers, self._units.load(numbers), strict=True))
+        located = self._units.for_each(
+            lambda number: self._dwarf.locate(number, units[number].pieces, wanted[rows_by_unit[number]]),
+            numbers,
+        )
+        chains = _ChainsBuilder(len(wanted))
+        for (number, unit), (chain, leaves, has_discriminators) in zip(units.items(), located, strict=True):
+            chains.add(unit, rows_by_unit[number], chain, leaves)
+            if b"clang" in unit.producer:  # as rustc also says
+                self._has_discriminators.add(has_discriminators)
+        self._warn_of_damage()
+        return chains.finish()
+
+    def function_ranges(self, addresses: Integers | None, *, with_namesakes: bool = False) -> FunctionRanges:
+        """The functions of the units that cover the addresses, or of all, in the order of the DWARF.
+
+        A profile knows functions only by name. `with_namesakes` adds the units in which other functions have
+        the names of those at the addresses, such as static functions of other files.
+        """
+        if addresses is None:
+            return self._ranges_of(self._units.skim(self._index.with_code, with_inlined=False))
+        wanted = np.sort(np.asarray(addresses, np.uint64), kind="stable")
+        numbers = self._index.covering(wanted)
+        ranges = self._ranges_of(self._units.load(numbers))
+        if not with_namesakes or len(numbers) == len(self._index.with_code):
+            return ranges
+        hit = np.searchsorted(wanted, ranges.start) < np.searchsorted(wanted, ranges.end)
+        others = set(self._units_with_namesakes(ranges.start[hit], ranges.name[hit])).difference(numbers)
+        if not others:
+            return ranges
+        return self._ranges_of(self._units.skim(sorted([*numbers, *others]), with_inlined=False))
+
+    def declarations(self) -> Declarations:
+        """Every function that has code, even if only inlined. This reads all units."""
+        units = self._units.skim(self._index.with_code, with_inlined=True)
+        functions = join_records([np.empty(0, FUNCTION), *(unit.functions for unit in units)])
+        names, rows = np.unique(np.concatenate([[-1], *(unit.names for unit in units)]), return_index=True)
+        functions = functions[rows[1:] - 1]
+        self._warn_of_damage()
+        return Declarations(
+            names[1:].astype(np.int32), functions["file"], functions["first_line"].astype(np.uint32)
+        )
+
+    def file_paths(self, file_ids: Integers) -> list[bytes]:
+        """The path of each file, or an empty one. Different ids may have the same path."""
+        return [self._file_path(*divmod(file_id, 1 << 32)) for file_id in np.asarray(file_ids).tolist()]
+
+    def built_for_profiling(self) -> bool | None:
+        """Whether the code symbolized so far was built with -fdebug-info-for-profiling.
+
+        Only then does LLVM write discriminators. None if that code came from another compiler.
+        """
+        return any(self._has_discriminators) if self._has_discriminators else None
+
+    def producers(self) -> set[bytes]:
+        """The compilers of the units read so far, as they name themselves."""
+        return set(self._units.producers)
+
+    def _rows_by_unit(self, addresses: U64) -> dict[int, I64]:
+        """For each unit, the indexes of its addresses, by ascending address."""
+        order = np.argsort(addresses, kind="stable")
+        owners = self._index.owners(addresses[order])
+        by_unit = np.argsort(owners, kind="stable")
+        order, owners = order[by_unit], owners[by_unit]
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        return dict(zip(owners[firsts].tolist(), np.split(order, firsts)[1:], strict=True))
+
+    def _ranges_of(self, units: list[Unit]) -> FunctionRanges:
+        # llvm-profgen reads the program's own units before any split one.
+        own = [unit.ranges if unit.skeleton_ranges is None else unit.skeleton_ranges for unit in units]
+        split = [unit.ranges for unit in units if unit.skeleton_ranges is not None]
+        ranges = join_records([np.empty(0, RANGE), *own, *split])
+        start, end, name = ranges["start"], ranges["end"], ranges["owner"]
+        kept = (start >= self._code_start) & (start < end) & (name >= 0)
+        self._warn_of_damage()
+        return FunctionRanges(start[kept], end[kept], name[kept].astype(np.int32))
+
+    def _units_with_namesakes(self, starts: U64, name_ids: I32) -> list[int]:
+        names = [self.names[name] for name in name_ids.tolist()]
+        plain = np.array([not name.startswith(_MANGLED) for name in names], bool)
+        symbol_names = self._symbols.names(self._symbols.starting_at(starts[plain])[1])
+        if not any(name.startswith(_MANGLED) for name in symbol_names):
+            return self._index.covering(self._symbols.address[self._symbols.with_stems(names)])
+        # GCC gives a C++ function with internal linkage only its plain name, which no symbol has.
+        numbers = self._index.with_code
+        units = self._units.skim(numbers, with_inlined=False)
+        is_wanted = np.zeros(len(self.names) + 1, bool)
+        is_wanted[name_ids] = True
+        return [number for number, unit in zip(numbers, units, strict=True) if is_wanted[unit.names].any()]
+
+    def _file_path(self, unit: int, index: int) -> bytes:
+        if unit not in self._paths:
+            self._paths[unit] = self._dwarf.file_paths(unit) if unit >= 0 else []
+        return self._paths[unit][index] if index < len(self._paths[unit]) else b""
+
+    def _warn_of_damage(self) -> None:
+        count = self._index.dangling + self._units.dangling
+        if count and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"{self._dwarf.elf.path}: {count:,} references in the debug info lead nowhere, so some code "
+                "has no name or source position"
+            )
+
+
+class _ChainsBuilder:
+    """Joins what was found in each unit, renumbering scopes and chains."""
+
+    def __init__(self, address_count: int) -> None:
+        self._chain = np.zeros(address_count, np.int64)
+        self._missing_dwo = np.zeros(address_count, bool)
+        self._leaves, self._scopes = [np.zeros(1, LOCATION)], [np.zeros(2, SCOPE)]
+        self._leaf_count, self._scope_count = 1, 2
+        self._scopes[0]["name"] = self._scopes[0]["parent"] = -1
+        self._scopes[0]["depth"][_NAMELESS] = 1
+
+    def add(self, unit: Unit, rows: I64, chain: I64, leaves: Records) -> None:
+        self._chain[rows] = chain + self._leaf_count
+        if unit.missing_dwo:
+            self._missing_dwo[rows] = True
+        without_scope = np.where(leaves["file"] < 0, _NO_FRAMES, _NAMELESS)
+        leaves["scope"] = np.where(leaves["scope"] < 0, without_scope, leaves["scope"] + self._scope_count)
+        self._leaves.append(leaves)
+        self._scopes.append(unit.scopes)
+        self._leaf_count += len(leaves)
+        self._scope_count += len(unit.scopes)
+
+    def finish(self) -> InlineChains:
+        scopes = join_records(self._scopes)
+        sizes = [len(part) for part in self._scopes]
+        shifts = np.repeat((np.cumsum(sizes) - sizes).astype(np.int32), sizes)
+        scopes["parent"] += np.where(scopes["parent"] < 0, 0, shifts)
+        return InlineChains(self._chain, self._missing_dwo, join_records(self._leaves), scopes)

@@ -1,0 +1,1 @@
+"""Reading DWARF: its units, the functions in them, and their line tables."""

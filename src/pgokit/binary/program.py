@@ -1,0 +1,217 @@
+"""A program on disk: an executable, a shared library, a kernel or a kernel module."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from pgokit.binary import instructions
+from pgokit.binary.debug_files import DebugFiles, has_dwarf
+from pgokit.binary.debug_info import DebugInfo
+from pgokit.binary.dwarf.file import DwarfFile, read_sections
+from pgokit.binary.dwarf.split import SplitUnits
+from pgokit.binary.elf import (
+    ET_DYN,
+    ET_EXEC,
+    ET_REL,
+    PT_INTERP,
+    PT_LOAD,
+    SHF_ALLOC,
+    SHT_SYMTAB,
+    ElfFile,
+    Section,
+)
+from pgokit.binary.instructions import Decoded, Decoder, Instructions
+from pgokit.binary.probes import Probes, has_probes
+from pgokit.binary.relocatable import open_elf
+from pgokit.binary.symbols import (
+    STT_FUNC,
+    STT_GNU_IFUNC,
+    STT_OBJECT,
+    Symbols,
+    find_symbol_table,
+    read_symbols,
+)
+from pgokit.core.columns import I64, U64, Integers, expand_spans
+from pgokit.core.errors import InputError
+from pgokit.core.source import StrPath
+from pgokit.core.threads import thread_count
+
+_KERNEL_SPACE = 1 << 63
+_SMALLEST_PAGE = 4096
+
+
+class Program:
+    """Opening one reads only its headers. All addresses are those that it was linked at.
+
+    A kernel module is not linked, so its code is laid out as the kernel would load it, from address 0x1000.
+
+    Args:
+        debug_file: The file with its debug info, or a folder to look for that file in.
+        dwp: The package of its split debug info, if that is not at `<path>.dwp`.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        debug_file: StrPath | None = None,
+        dwp: StrPath | None = None,
+        threads: int | None = None,
+    ) -> None:
+        elf = self._elf = open_elf(path)
+        self.path, self.machine, self.build_id = elf.path, elf.machine, elf.build_id
+        self.segments = [segment for segment in elf.segments if segment.type == PT_LOAD]
+        code = [segment for segment in self.segments if segment.is_executable and segment.memory_size]
+        if elf.type not in (ET_EXEC, ET_DYN, ET_REL) or not code:
+            problem = "is an ELF file, but not a program: it has no code to load"
+            raise InputError(self.path, problem, hint="name the executable or shared library that ran")
+        self.is_position_independent = elf.type == ET_DYN
+        self.is_relocatable = elf.type == ET_REL
+        self.is_kernel = code[0].address >= _KERNEL_SPACE
+        self.has_interpreter = any(segment.type == PT_INTERP for segment in elf.segments)
+        self._code_start = code[0].address & -_SMALLEST_PAGE
+        self._debug_files = DebugFiles(elf, debug_file)
+        self._dwp, self._threads = dwp, thread_count(threads)
+
+    @cached_property
+    def text_sections(self) -> list[Section]:
+        # A program may be stripped even of its section table, which its debug file still has.
+        sections = self._elf.sections or self._files[-1].sections
+        return [section for section in sections if section.is_text and section.flags & SHF_ALLOC]
+
+    def read(self, address: int, size: int) -> bytes:
+        """The bytes at an address, or as many of them as the file holds."""
+        return bytes(self._bytes_from(address)[:size])
+
+    def instructions(self, starts: Integers, ends: Integers) -> Instructions:
+        """Decodes the code that the half-open ranges touch, each time from a symbol up to the next one."""
+        decoder = instructions.DECODERS.get(self.machine)
+        if decoder is None:
+            raise InputError(self.path, "is a program for neither x86-64 nor AArch64")
+        first, stop = np.asarray(starts, np.uint64), np.asarray(ends, np.uint64)
+        return instructions.join(self._decode(decoder, first[first < stop], stop[first < stop]))
+
+    @cached_property
+    def code_symbols(self) -> Symbols:
+        """Every symbol of a text section, labels included."""
+        is_text = np.array([section.is_text for section in self._symbol_table[0].sections], bool)
+        return self._symbols.select(is_text[self._symbols.section])
+
+    @cached_property
+    def function_symbols(self) -> Symbols:
+        return self.code_symbols.select(
+            np.isin(self.code_symbols.type, (STT_FUNC, STT_GNU_IFUNC), kind="table")
+        )
+
+    @cached_property
+    def uses_fs_discriminators(self) -> bool:
+        """Whether it was built with flow-sensitive discriminators, which LLVM marks with a one-byte variable."""
+        flags = self._symbols.select((self._symbols.type == STT_OBJECT) & (self._symbols.size <= 1))
+        return flags.address_of(b"__llvm_fs_discriminator__") is not None
+
+    @property
+    def has_pseudo_probes(self) -> bool:
+        return any(map(has_probes, self._files))
+
+    @cached_property
+    def probes(self) -> Probes:
+        for elf in filter(has_probes, self._files):
+            return Probes(elf, self.code_symbols)
+        raise InputError(self.path, "has no pseudo probes", hint="build it with -fpseudo-probe-for-profiling")
+
+    @property
+    def has_debug_info(self) -> bool:
+        return has_dwarf(self._files[-1])
+
+    @property
+    def debug_path(self) -> str | None:
+        return self._files[-1].path if self.has_debug_info else None
+
+    @cached_property
+    def debug_info(self) -> DebugInfo:
+        """Raises an InputError that says how to get it, if there is none."""
+        if not self.has_debug_info:
+            raise self._debug_files.missing()
+        elf = self._files[-1]
+        shared = self._debug_files.supplement(elf)
+        supplement = DwarfFile(shared, read_sections(shared, threads=self._threads)) if shared else None
+        dwarf = DwarfFile(elf, read_sections(elf, threads=self._threads), supplement=supplement)
+        split_units = SplitUnits(dwarf, self.path, self._dwp)
+        return DebugInfo(dwarf, split_units, self.code_symbols, self._code_start, self._threads)
+
+    @cached_property
+    def _files(self) -> list[ElfFile]:
+        """The program, then its debug file if it has a separate one."""
+        debug_file = self._debug_files.find()
+        return [self._elf] if debug_file in (None, self._elf) else [self._elf, debug_file]
+
+    @cached_property
+    def _symbol_table(self) -> tuple[ElfFile, Section | None]:
+        return find_symbol_table(*self._files) or (self._elf, None)
+
+    @cached_property
+    def _symbols(self) -> Symbols:
+        return read_symbols(*self._symbol_table)
+
+    def _decode(self, decoder: Decoder, starts: U64, ends: U64) -> Iterator[Decoded]:
+        for section, bounds in self._stretches:
+            touched = _union(bounds[1:].searchsorted(starts, "right"), bounds[:-1].searchsorted(ends))
+            if not len(touched):
+                continue
+            code = self._bytes_from(section.address)[: section.size]
+            if len(code) < section.size:
+                hint = "if this is a debug file, name the program as the binary and this as its debug file"
+                raise InputError(
+                    self.path, f"does not hold the code of its section {section.name}", hint=hint
+                )
+            for batch in instructions.decode(
+                decoder, code, section.address, bounds[touched], bounds[touched + 1]
+            ):
+                self._elf.release_pages()
+                yield batch
+
+    @cached_property
+    def _stretches(self) -> list[tuple[Section, U64]]:
+        """For each text section, the addresses at which decoding starts afresh, and then its end.
+
+        As in llvm-profgen, the PLT and whatever precedes a section's first symbol do not count as code.
+        """
+        table, symbols = self._symbol_table[1], self.code_symbols.address
+        is_stripped = table is None or table.type != SHT_SYMTAB
+        stretches, decoded_to = [], 0
+        for section in sorted(self.text_sections, key=lambda section: section.address):
+            start, end = section.address, section.address + section.size
+            if section.name == ".plt" or start < decoded_to or end >> 64:
+                continue
+            first, stop = np.searchsorted(symbols, np.array([start, end], np.uint64))
+            unnamed_start = [start] if is_stripped and not section.name.startswith(".plt") else []
+            bounds = np.concatenate(
+                [np.array(unnamed_start, np.uint64), symbols[first:stop], [np.uint64(end)]]
+            )
+            stretches.append((section, bounds[np.append(True, bounds[1:] != bounds[:-1])]))
+            decoded_to = end
+        return stretches
+
+    def _bytes_from(self, address: int) -> memoryview:
+        """The bytes from an address to the end of its section, or of its segment if there are no sections."""
+        for section in self._elf.sections:
+            if (
+                section.flags & SHF_ALLOC
+                and section.has_contents
+                and 0 <= address - section.address < section.size
+            ):
+                return self._elf.contents(section)[address - section.address :]
+        for segment in [] if self._elf.sections else self.segments:
+            if 0 <= address - segment.address < segment.file_size:
+                return self._elf.slice(segment.offset, segment.file_size, "a segment")[
+                    address - segment.address :
+                ]
+        return memoryview(b"")
+
+
+def _union(firsts: I64, stops: I64) -> I64:
+    """The indexes that lie in any of the half-open spans, in order."""
+    order = np.argsort(firsts, kind="stable")
+    firsts, reach = firsts[order], np.maximum.accumulate(stops[order])
+    firsts[1:] = np.maximum(firsts[1:], reach[:-1])
+    return expand_spans(firsts, np.maximum(firsts, reach))[1]

@@ -1,0 +1,66 @@
+"""What LLVM's tools say about a program, in the shapes that pgokit.binary's answers are compared in."""
+
+import json
+import re
+
+import numpy as np
+
+from support.commands import run
+
+
+def all_instructions(program):
+    return program.instructions(np.array([0]), np.array([2**64 - 1], np.uint64))
+
+
+def our_frames(program, addresses):
+    """For each address, (name, path, line, column, discriminator, first line) from the outermost frame in."""
+    info = program.debug_info
+    chains = info.symbolize(addresses)
+    names = [info.names[name].decode() if name >= 0 else "" for name in chains.name.tolist()]
+    paths = [path.decode() for path in info.file_paths(chains.file)]
+    numbers = (chains.line, chains.column, chains.discriminator, chains.first_line)
+    frames = list(zip(names, paths, *(column.tolist() for column in numbers), strict=True))
+    starts = chains.starts.tolist()
+    return [frames[starts[chain] : starts[chain + 1]] for chain in chains.chain.tolist()]
+
+
+def symbolizer_frames(path, addresses, *flags):
+    """As `our_frames`, by llvm-symbolizer.
+
+    That tool prefers the symbol table's name for the outermost frame, which llvm-profgen does not, so give it
+    a file without one.
+    """
+    queries = "".join(f"{address:#x}\n" for address in addresses.tolist())
+    command = ("llvm-symbolizer-22", f"--obj={path}", "--output-style=JSON", "--no-demangle", *flags)
+    fields = ("FunctionName", "FileName", "Line", "Column", "Discriminator", "StartLine")
+    chains = []
+    for line in run(*command, input=queries).stdout.splitlines():
+        frames = [tuple(frame[field] for field in fields) for frame in reversed(json.loads(line)["Symbol"])]
+        chains.append([] if frames == [("", "", 0, 0, 0, 0)] else frames)
+    return chains
+
+
+def without_symbols(path, folder):
+    """A copy of the program that has only its DWARF to name functions by."""
+    copy = folder / f"{path.name}.dwarf-only"
+    run("llvm-objcopy-22", "--strip-all", "--keep-section=.debug_*", "--keep-section=.zdebug_*", path, copy)
+    data = bytearray(copy.read_bytes())
+    table, count = int.from_bytes(data[40:48], "little"), int.from_bytes(data[60:62], "little")
+    for kind_at in range(table + 4, table + 64 * count, 64):
+        if data[kind_at : kind_at + 4] == (11).to_bytes(4, "little"):  # SHT_DYNSYM
+            data[kind_at] = 1
+    copy.write_bytes(data)
+    return copy
+
+
+def profgen_listing(path, *flags):
+    """llvm-profgen's disassembly."""
+    return run(
+        "llvm-profgen-22", f"--binary={path}", "--show-disassembly-only", "--output=/dev/null", *flags
+    ).stdout
+
+
+def profgen_instructions(path):
+    """The address and text of each instruction that llvm-profgen finds."""
+    found = re.findall(r"^ *([0-9a-f]+):\t(.*)$", profgen_listing(path), re.MULTILINE)
+    return [(int(address, 16), text.strip()) for address, text in found]
