@@ -1,0 +1,101 @@
+# cython: boundscheck=False
+"""Counts the addresses of sample batches."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+from libcpp.vector cimport vector
+
+from pgokit.core.kernel cimport TripleIndex, mix, saturating_add, saturating_multiply, to_array
+
+cdef enum:
+    EXTERNAL = 1
+    RECENT_SLOTS = 1 << 13
+
+cdef struct Counted:
+    uint64_t a
+    uint64_t b
+    uint64_t c
+    uint64_t count
+
+
+@cython.final
+cdef class TripleCounter:
+    # Nearly every triple is one of a few thousand hot ones, found here with one memory access.
+    cdef Counted recent[RECENT_SLOTS]
+    cdef TripleIndex index
+    cdef vector[uint64_t] counts
+
+    cdef inline int add(self, uint64_t a, uint64_t b, uint64_t c, uint64_t count) except -1 nogil:
+        cdef Counted *slot = &self.recent[mix(a << 40 ^ b << 20, c) % RECENT_SLOTS]
+        if (slot.a ^ a) | (slot.b ^ b) | (slot.c ^ c):
+            self.evict(slot)
+            slot.a, slot.b, slot.c = a, b, c
+        slot.count = saturating_add(slot.count, count)
+        return 0
+
+    cdef int evict(self, Counted *slot) except -1 nogil:
+        if slot.count == 0:
+            return 0
+        cdef size_t row = self.index.intern(slot.a, slot.b, slot.c)
+        if row == self.counts.size():
+            self.counts.push_back(0)
+        self.counts[row] = saturating_add(self.counts[row], slot.count)
+        slot.count = 0
+        return 0
+
+    def columns(self):
+        for slot in range(RECENT_SLOTS):
+            self.evict(&self.recent[slot])
+        keys = to_array(self.index.keys(), 3 * self.index.size(), "u8")
+        return keys[::3], keys[1::3], keys[2::3], to_array(self.counts.data(), self.counts.size(), "u8")
+
+
+cdef check_starts(const int64_t[::1] starts, Py_ssize_t rows, Py_ssize_t items):
+    cdef Py_ssize_t row
+    if starts.shape[0] != rows + 1 or starts[0] < 0 or starts[rows] > items:
+        raise ValueError("the columns do not fit together")
+    for row in range(rows):
+        if starts[row] > starts[row + 1]:
+            raise ValueError("the starts are not in order")
+
+
+def count_branches(TripleCounter steps not None, TripleCounter newest not None, batch, uint64_t period):
+    cdef const uint64_t[::1] weights = batch.weights, sources = batch.sources, targets = batch.targets
+    cdef const int64_t[::1] starts = batch.branch_starts
+    cdef Py_ssize_t row, branch, first, stop
+    cdef uint64_t weight, end
+    check_starts(starts, weights.shape[0], min(sources.shape[0], targets.shape[0]))
+    with nogil:
+        for row in range(weights.shape[0]):
+            first, stop, weight = starts[row], starts[row + 1], weights[row]
+            if first == stop:
+                continue
+            branch = first + 1
+            while branch < stop and (targets[branch] == EXTERNAL or sources[branch - 1] == EXTERNAL):
+                branch += 1
+            if branch < stop:
+                newest.add(targets[branch], sources[branch - 1], 0, weight)
+            else:
+                end = sources[first] if targets[first] == EXTERNAL else targets[first]
+                newest.add(end, end, 0, weight)
+            if period:
+                weight = saturating_multiply(weight, period) // <uint64_t>max(stop - first - 1, 1)
+            end = EXTERNAL
+            for branch in range(first, stop):
+                steps.add(sources[branch], targets[branch], end, weight)
+                end = sources[branch]
+
+
+def count_hits(TripleCounter hits not None, TripleCounter calls not None, batch):
+    cdef const uint64_t[::1] weights = batch.weights, ips = batch.ips, frames = batch.frames
+    cdef const int64_t[::1] starts = batch.stack_starts
+    cdef Py_ssize_t row, frame, first, stop
+    check_starts(starts, weights.shape[0], frames.shape[0])
+    with nogil:
+        for row in range(min(weights.shape[0], ips.shape[0])):
+            first, stop = starts[row], starts[row + 1]
+            if ips[row] != EXTERNAL:
+                hits.add(ips[row], frames[first + 1] if first + 1 < stop else EXTERNAL, 0, weights[row])
+            for frame in range(first + 1, stop):
+                if frames[frame] != EXTERNAL:
+                    calls.add(frames[frame], frames[frame - 1], 0, weights[row])

@@ -1,0 +1,18 @@
+from pgokit.recording._raw import RawSamples
+
+# Text must end with a newline, and its buffer must go on for this many bytes more.
+PADDING: int
+
+class ScriptDecoder:
+    # Of the last text decoded. Lines are numbered from 1, and 0 means none.
+    lines: int
+    unreadable_lines: int
+    broken_lines: int
+    first_bad_line: int
+
+    def __init__(self, raw: RawSamples) -> None: ...
+    def decode(self, text: bytearray, start: int, stop: int, first_time: int) -> list[int]:
+        """Replaces the raw samples, timed by their place in `text`. Returns where each `PERF_RECORD_` is."""
+
+def find_sample_start(text: bytearray, start: int, stop: int) -> int:
+    """A place after `start` that is inside no sample, or -1. It does not depend on `stop` or earlier text."""

@@ -1,0 +1,115 @@
+"""Turns what a pass counted into reports, warnings and errors."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pgokit.core.errors import InputError, warn
+from pgokit.recording._spaces import Outcome
+from pgokit.recording.changes import KERNEL_IMAGE
+from pgokit.recording.events import EventChoice, family
+from pgokit.recording.lanes import Tally
+from pgokit.recording.options import ReadOptions
+from pgokit.recording.pieces import Piece, Recording
+from pgokit.recording.report import Cause, Report
+from pgokit.recording.samples import Kind
+from pgokit.recording.spaces import Tracker
+from pgokit.recording.target import WrongBuildError
+
+
+def check_recording(name: str, recording: Recording, total: Piece, choice: EventChoice) -> None:
+    """Warns of what is wrong with the recording itself."""
+    place = f", from line {total.first_bad_line} on" if total.first_bad_line else ""
+    if recording.damage:
+        warn(f"{name}: {recording.damage}; its whole samples are used")
+    if total.unreadable:
+        warn(
+            f"{name}: skipped {_some(total.unreadable, 'unreadable ' + ('line' if place else 'sample'))}{place}"
+        )
+    if total.broken:
+        warn(f"{name}: the branches of {_some(total.broken, 'sample')} end at a broken one{place}")
+    if total.lost:
+        warn(
+            f"{name}: the kernel dropped {_some(total.lost, 'sample')}; give `perf record` a larger -m, or a lower -F"
+        )
+    if choice.filtered and choice.kind.branches:
+        warn(
+            f"{name}: {choice.filtered[0]} recorded only some kinds of branch, so the ranges between them are "
+            "not what ran; record with `perf record -b`"
+        )
+
+
+def account(
+    name: str, tracker: Tracker, tallies: Sequence[Tally], kind: Kind, options: ReadOptions
+) -> Report:
+    """Sums the threads' tallies for one target, and warns of what was guessed."""
+    if tracker.other_build and not tracker.mapped:
+        raise WrongBuildError.between(
+            name, tracker.other_build.path, tracker.other_build.build_id, tracker.target
+        )
+    tally: Tally = sum(tallies, Counter())
+    used = {event or "": count for (outcome, event), count in tally.items() if outcome == Outcome.IN_TARGET}
+    unused: Counter[tuple[Cause, str]] = Counter()
+    for (outcome, detail), count in tally.items():
+        if outcome not in (Outcome.IN_TARGET, Outcome.CONTESTED, Outcome.GUESSED):
+            unused[_cause(outcome, detail, kind)] += count
+    if len(set(map(family, used))) > 1 and not options.events:
+        warn(f"{name}: added up the unlike events {', '.join(sorted(used))}; choose one with --perf-event")
+    if used:
+        _warn_of_guesses(name, tracker, tally)
+    return Report(sum(used.values()), unused)
+
+
+def _cause(outcome: Outcome, detail: str | None, kind: Kind) -> tuple[Cause, str]:
+    if outcome == Outcome.OTHER_PROCESS:
+        return Cause.OTHER_PROCESS, ""
+    if detail is None:
+        return Cause.NO_BRANCHES if kind.branches else Cause.NOT_CODE, ""
+    if outcome == Outcome.OTHER_EVENT:
+        return Cause.OTHER_EVENT, detail
+    if outcome == Outcome.IN_KERNEL or detail == KERNEL_IMAGE:
+        return Cause.KERNEL, "" if detail == KERNEL_IMAGE else detail
+    return Cause.OTHER_MODULE if detail else Cause.NO_MAPPING, detail
+
+
+def _warn_of_guesses(name: str, tracker: Tracker, tally: Tally) -> None:
+    path = tracker.target.path
+    if not tracker.mapped:
+        warn(
+            f"{name}: no mapping names {path}, so it is taken to be at its link-time addresses; "
+            "use `perf script --show-mmap-events`"
+        )
+    if contested := tally[Outcome.CONTESTED, None]:
+        warn(
+            f"{name}: mappings conflict: {_some(contested, 'sample')} with no pid, counted for {path}, could be "
+            "another process's; add pid to `perf script -F`, or pass perf.data itself"
+        )
+    if (guessed := tally[Outcome.GUESSED, None]) and len(tracker.modules) > 1:
+        warn(
+            f"{name}: {_some(guessed, 'sample')} counted for {path} could be in a library, as perf printed only "
+            "file offsets; add dso to `perf script -F`, or pass perf.data itself"
+        )
+
+
+def check_reports(name: str, recording: Recording, reports: Sequence[Report], options: ReadOptions) -> None:
+    """Explains samples that no target could have: those of other events, and undecoded traces."""
+    if recording.undecoded and not options.events:
+        if not any(report.in_target for report in reports):
+            raise InputError(name, recording.undecoded)
+        warn(f"{name}: {recording.undecoded}")
+    for report in reports[:1]:
+        others = {
+            event: count for (cause, event), count in report.unused.items() if cause == Cause.OTHER_EVENT
+        }
+        listed = ", ".join(others)
+        if others and not options.events:
+            warn(
+                f"{name}: left out the samples of {listed}, as events do not add up; choose one with --event"
+            )
+        elif others and sum(others.values()) + report.unused.get((Cause.UNREADABLE, ""), 0) == report.samples:
+            raise InputError(
+                name, f"has no samples of {' or '.join(options.events)}", hint=f"it has {listed}"
+            )
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

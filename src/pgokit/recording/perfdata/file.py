@@ -1,0 +1,201 @@
+"""Opens perf.data, in file or pipe mode.
+
+A sample can come before the mapping that it needs, and the build ids come last. So the file is first
+surveyed, which costs little more than reading it, and its samples are decoded afterwards.
+"""
+
+import contextlib
+import functools
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pgokit.core.errors import InputError
+from pgokit.core.names import to_bytes
+from pgokit.core.source import Source
+from pgokit.recording._raw import RawSamples
+from pgokit.recording.events import Event
+from pgokit.recording.perfdata import blocks
+from pgokit.recording.perfdata.attributes import SMALLEST_SIZE
+from pgokit.recording.perfdata.survey import BUILD_IDS, DIRECTORY, EVENT_NAMES, TEXT_FEATURES, Survey
+from pgokit.recording.pieces import Piece, read_at
+
+_PIPE_HEADER_SIZE = 16
+_FILE_HEADER = struct.Struct("<8xQQQQQQ16x")
+_SECTION = struct.Struct("<QQ")
+_DECODING_OPTIONS = {"Arm SPE": "--itrace=b", "Arm ETM": "--itrace=i1000il64"}
+
+
+@contextlib.contextmanager
+def open_perf_data(source: Source) -> Iterator["PerfData"]:
+    if not source.head.startswith(b"PERFILE2"):
+        raise InputError(
+            source.name,
+            "is perf.data from a big-endian machine, or from before Linux 3.4",
+            hint="pass the output of `perf script --show-mmap-events`",
+        )
+    if source.descriptor is not None and source.size is not None:
+        yield PerfData(source.name, source.descriptor, source.size)
+        return
+    import tempfile
+
+    with contextlib.ExitStack() as opened:
+        try:
+            copy = opened.enter_context(tempfile.TemporaryFile())
+            buffer = memoryview(bytearray(blocks.BLOCK_SIZE))
+            while count := source.readinto(buffer):
+                copy.write(buffer[:count])
+            copy.flush()
+        except OSError as error:
+            problem = f"cannot keep a temporary copy: {error.strerror or error}"
+            raise InputError(source.name, problem, hint="set TMPDIR, or pass a plain file") from error
+        yield PerfData(source.name, copy.fileno(), copy.tell())
+
+
+class _Extent(NamedTuple):
+    """A block that has samples."""
+
+    block: int
+    offset: int
+    size: int
+
+
+class PerfData:
+    """A `Recording` in perf's own format."""
+
+    format = "perf.data"
+
+    def __init__(self, name: str, descriptor: int, file_size: int) -> None:
+        self._name, self._file_size = name, file_size
+        self._read = functools.partial(read_at, name, descriptor)
+        self._survey = survey = Survey()
+        self._extents: list[_Extent] = []
+        self._is_compressed = False
+        self.damage = ""
+        self._data = self._read_header()
+        self._survey_data()
+        if not survey.attributes:
+            raise InputError(
+                name, "describes no events, so it is damaged or cut short", hint="record it again"
+            )
+        events = survey.events()
+        self.events: list[Event] | None = events
+        self.size: int | None = sum(extent.size for extent in self._extents)
+        self.changes, self.lost, self.facts = survey.changes(), survey.lost, survey.facts
+        self.is_complete = all(attribute.has_pid for attribute in survey.attributes)
+        self.undecoded = _decoding_advice(name, survey.trace) if survey.trace else ""
+        self._event_names = [to_bytes(event.name) for event in events]
+        self._claims = enumerate(self._extents)
+        self._claiming = threading.Lock()
+        self._second_reading = enumerate(blocks.read_blocks(self._read, *self._data))
+
+    def decoder(self, raw: RawSamples) -> Callable[[], Piece | None]:
+        buffer = memoryview(bytearray(blocks.BLOCK_SIZE))
+        survey = self._survey
+
+        def decode_next() -> Piece | None:
+            with self._claiming:
+                number, extent = next(self._claims, (0, None))
+                if extent is None:
+                    return None
+                data = buffer[: extent.size]
+                if self._is_compressed:
+                    self._inflate_again(extent, data)
+            if not self._is_compressed and self._read(data, extent.offset) < extent.size:
+                raise self._changed()
+            first_time = None if survey.is_timed else _first_place(extent.block)
+            unreadable = survey.decoder.decode(data, raw, self._event_names, first_time)
+            return Piece(number, extent.size, unreadable=unreadable)
+
+        return decode_next
+
+    def _inflate_again(self, extent: _Extent, data: memoryview) -> None:
+        with contextlib.suppress(blocks.Damage):
+            for number, block in self._second_reading:
+                if number == extent.block and len(block.data) == extent.size:
+                    data[:] = block.data
+                    return
+        raise self._changed()
+
+    def _changed(self) -> InputError:
+        return InputError(self._name, "changed while it was being read", hint="wait until perf has finished")
+
+    def _bytes(self, offset: int, size: int) -> bytes:
+        """As much of the section as the file holds."""
+        buffer = memoryview(bytearray(max(min(size, self._file_size - offset), 0)))
+        return bytes(buffer[: self._read(buffer, offset)])
+
+    def _bad_header(self, problem: str, offset: int) -> InputError:
+        return InputError(self._name, problem, offset=offset, hint="copy or record it again")
+
+    def _read_header(self) -> tuple[int, int]:
+        """Returns where the records start and stop."""
+        header = self._bytes(0, _FILE_HEADER.size + 32)
+        if header[8:16] == _PIPE_HEADER_SIZE.to_bytes(8, "little"):
+            return _PIPE_HEADER_SIZE, self._file_size
+        if len(header) < _FILE_HEADER.size:
+            raise self._bad_header("the header is cut short", len(header))
+        header_size, entry_size, table, table_size, start, size = _FILE_HEADER.unpack_from(header)
+        self._read_events(table, table_size, entry_size)
+        if start < _FILE_HEADER.size:
+            raise self._bad_header("the records overlap the header", 40)
+        if not size:
+            self.damage = "perf did not finish the recording, so it is cut short"
+            return start, self._file_size
+        self._read_features(int.from_bytes(header[_FILE_HEADER.size : header_size], "little"), start + size)
+        if start + size > self._file_size:
+            self.damage = f"the recording is cut short at offset {self._file_size:#x}"
+        return start, min(start + size, self._file_size)
+
+    def _read_events(self, table: int, table_size: int, entry_size: int) -> None:
+        if entry_size < SMALLEST_SIZE + _SECTION.size:
+            raise self._bad_header(f"an event cannot be described in {entry_size} bytes", 16)
+        if table + table_size > self._file_size:
+            raise self._bad_header("the table of events is cut short", min(table, self._file_size))
+        id_bytes = 0
+        for at in range(table, table + table_size - entry_size + 1, entry_size):
+            entry = self._bytes(at, entry_size)
+            ids = self._bytes(*_SECTION.unpack(entry[-_SECTION.size :]))
+            if (id_bytes := id_bytes + len(ids)) > self._file_size:
+                raise self._bad_header("the events' ids overlap", at)
+            self._survey.add_event(entry[: -_SECTION.size], ids)
+
+    def _read_features(self, present: int, table: int) -> None:
+        if present >> DIRECTORY & 1:
+            raise InputError(
+                self._name,
+                "is part of a folder that `perf record --threads` wrote",
+                hint="pass the output of `perf script --show-mmap-events -i FOLDER`",
+            )
+        for feature in (BUILD_IDS, EVENT_NAMES, *TEXT_FEATURES):
+            if present >> feature & 1:
+                earlier = (present & ((1 << feature) - 1)).bit_count()
+                section = self._bytes(table + _SECTION.size * earlier, _SECTION.size)
+                if len(section) < _SECTION.size or sum(_SECTION.unpack(section)) > self._file_size:
+                    self.damage = "the recording is cut short in its build ids and event names"
+                else:
+                    self._survey.add_feature(feature, self._bytes(*_SECTION.unpack(section)))
+
+    def _survey_data(self) -> None:
+        try:
+            for number, block in enumerate(blocks.read_blocks(self._read, *self._data)):
+                self._is_compressed |= block.is_inflated
+                if self._survey.add_records(block.data, _first_place(number)):
+                    self._extents.append(_Extent(number, block.offset, len(block.data)))
+        except blocks.Damage as damage:
+            self.damage = str(damage)
+        if self._survey.bad_records and not self.damage:
+            self.damage = f"{self._survey.bad_records} of its records are too short for their type"
+
+
+def _first_place(block: int) -> int:
+    return (block + 1) << 32
+
+
+def _decoding_advice(name: str, trace: str) -> str:
+    options = _DECODING_OPTIONS.get(trace, "--itrace=i100usl32")
+    return (
+        f"holds an undecoded {trace} trace; "
+        f"turn it into samples with `perf inject {options} --strip -i {name} -o decoded.data`"
+    )

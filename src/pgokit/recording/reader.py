@@ -1,0 +1,169 @@
+"""Streams a recording to the sinks of its targets.
+
+Every thread claims a piece and decodes it. Threads then take turns, in the pieces' order, to add their
+mappings to the address spaces. After that, each translates its samples and feeds its own sinks.
+"""
+
+import contextlib
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from pgokit.core.errors import InputError
+from pgokit.core.source import Progress, Source
+from pgokit.core.threads import thread_count
+from pgokit.recording import findings, script
+from pgokit.recording._raw import RawSamples
+from pgokit.recording.changes import Change, Mapping
+from pgokit.recording.events import EventChoice, events_in
+from pgokit.recording.lanes import Lane, S
+from pgokit.recording.options import ReadOptions
+from pgokit.recording.pieces import Crew, Piece, Recording
+from pgokit.recording.report import Cause, Report
+from pgokit.recording.samples import Kind
+from pgokit.recording.spaces import Tracker
+from pgokit.recording.target import Target
+
+__all__ = ["ReadOptions", "Reading", "open_recording", "read_recording"]
+
+_DEFAULTS = ReadOptions()
+# Beyond this, threads only wait for one another and for memory.
+_MOST_THREADS = 16
+
+
+@dataclass
+class Reading(Generic[S]):
+    """One target's share of a recording: a sink for each thread, and the report."""
+
+    kind: Kind
+    sinks: list[S]
+    report: Report
+
+
+def read_recording(
+    source: Source,
+    targets: Sequence[Target],
+    make_sink: Callable[[int, Kind], S],
+    options: ReadOptions = _DEFAULTS,
+    progress: Progress | None = None,
+) -> list[Reading[S]]:
+    """Reads perf.data or perf script text once, and returns a reading for each target.
+
+    `make_sink` gets a target's index and the recording's kind. It and `progress` run on the calling thread.
+    """
+    with open_recording(source) as recording:
+        return _Pass(source.name, recording, targets, make_sink, options).run(progress)
+
+
+@contextlib.contextmanager
+def open_recording(source: Source) -> Iterator[Recording]:
+    if source.head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE")):
+        from pgokit.recording.perfdata.file import open_perf_data
+
+        with open_perf_data(source) as recording:
+            yield recording
+    else:
+        yield script.Script(source)
+
+
+class _Worker(Generic[S]):
+    def __init__(self, recording: Recording) -> None:
+        self.raw = RawSamples()
+        self.decode_next = recording.decoder(self.raw)
+        self.lanes: list[Lane[S]] = []
+
+
+class _Pass(Generic[S]):
+    def __init__(
+        self,
+        name: str,
+        recording: Recording,
+        targets: Sequence[Target],
+        make_sink: Callable[[int, Kind], S],
+        options: ReadOptions,
+    ) -> None:
+        self._name, self._recording, self._make_sink, self._options = name, recording, make_sink, options
+        self._threads = min(thread_count(options.threads), _MOST_THREADS)
+        self._trackers = [Tracker(target, options, is_complete=recording.is_complete) for target in targets]
+        self._choice = EventChoice(recording.events or [], options)
+        self._crew = Crew()
+        self._total = Piece(0, 0, lost=recording.lost)
+        self._mappings: list[Mapping] = []
+        self._passed_over: Counter[str] = Counter()
+        self._apply(recording.changes)
+
+    def run(self, progress: Progress | None) -> list[Reading[S]]:
+        first = _Worker[S](self._recording)
+        piece = self._find_wanted_samples(first)
+        is_alone = piece is None or piece.size == self._recording.size
+        others = [] if is_alone else [_Worker[S](self._recording) for _ in range(self._threads - 1)]
+        for worker in (first, *others):
+            worker.lanes = [self._open_lane(worker, index) for index in range(len(self._trackers))]
+        if piece:
+            jobs = [functools.partial(self._work, worker) for worker in others]
+            self._crew.run([functools.partial(self._work, first, piece, progress), *jobs])
+        if progress:
+            progress(self._recording.size or self._total.size, self._recording.size)
+        findings.check_recording(self._name, self._recording, self._total, self._choice)
+        lanes = zip(*(worker.lanes for worker in (first, *others)), strict=True)
+        readings = [self._finish(*pair) for pair in zip(self._trackers, lanes, strict=True)]
+        findings.check_reports(self._name, self._recording, [each.report for each in readings], self._options)
+        return readings
+
+    def _find_wanted_samples(self, worker: _Worker[S]) -> Piece | None:
+        """Text shows its events and its kind only in its samples, and no sink can be made before that."""
+        while piece := worker.decode_next():
+            if self._recording.events is not None:
+                return piece
+            events = events_in(worker.raw)
+            self._choice = EventChoice(events, self._options)
+            if self._choice.has_samples:
+                return piece
+            self._passed_over.update({event.name: event.samples for event in events})
+            self._take_turn(worker, piece)
+        if not (self._passed_over or self._mappings or self._recording.events):
+            raise InputError(
+                self._name,
+                "holds no samples and no mappings",
+                hint="expected perf.data, or the output of `perf script --show-mmap-events`",
+            )
+        return None
+
+    def _open_lane(self, worker: _Worker[S], index: int) -> Lane[S]:
+        kind = self._choice.kind
+        lane = Lane(worker.raw, self._trackers[index], self._make_sink(index, kind), kind, self._options.pid)
+        if kind.stacks and self._recording.events is None:
+            lane.allow_offsets()
+        return lane
+
+    def _work(self, worker: _Worker[S], piece: Piece | None = None, progress: Progress | None = None) -> None:
+        while piece := piece or worker.decode_next():
+            self._take_turn(worker, piece)
+            for lane in worker.lanes:
+                lane.deliver()
+            if progress:
+                progress(self._total.size, self._recording.size)
+            piece = None
+
+    def _take_turn(self, worker: _Worker[S], piece: Piece) -> None:
+        with self._crew.turn(piece.number):
+            self._total.extend(piece)
+            self._apply(piece.changes)
+            for lane in worker.lanes:
+                lane.learn_names(self._choice.wants)
+
+    def _apply(self, changes: Sequence[Change]) -> None:
+        if changes:
+            self._mappings += [change for change in changes if isinstance(change, Mapping)]
+            for tracker in self._trackers:
+                tracker.apply(changes)
+
+    def _finish(self, tracker: Tracker, lanes: Sequence[Lane[S]]) -> Reading[S]:
+        kind = self._choice.kind
+        unused = {(Cause.OTHER_EVENT, name): count for name, count in self._passed_over.items()}
+        unused[Cause.UNREADABLE, ""] = self._total.unreadable
+        report = Report(0, unused, self._total.lost, tracker.mapped, self._mappings)
+        report += findings.account(self._name, tracker, [lane.tally() for lane in lanes], kind, self._options)
+        return Reading(kind, [lane.sink for lane in lanes], report)
