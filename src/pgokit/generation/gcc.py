@@ -1,0 +1,207 @@
+"""A profile keyed as GCC looks it up, which is not as LLVM does.
+
+- A function goes by its symbol. GCC's DWARF has only the source name of a C++ function with internal linkage.
+- Discriminators are plain numbers. What they mean, and whether they count, depends on the release.
+- Only indirect calls have targets. GCC would take a direct call on the same line for one of them.
+"""
+
+import contextlib
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgokit.binary.instructions import Kind
+from pgokit.core.columns import I64, U64, Bool, group_rows, sum_by_group
+from pgokit.core.errors import warn
+from pgokit.core.names import to_text
+from pgokit.generation.code import SampledCode
+from pgokit.generation.counts import Counts, Pairs
+from pgokit.generation.flat import times_run, used_scopes
+from pgokit.generation.options import Options
+from pgokit.generation.paths import list_paths, merge_contexts
+from pgokit.sample.building import build
+from pgokit.sample.tables import NONE, Contexts, Instances, Lines, Rows, SampleTables, Targets, follow
+
+_RELEASE = re.compile(rb"GNU (?!AS )\S+ (\d+)\.\d")
+# Parts of one copy of a function, and further copies of it. All are made after GCC applies the profile.
+_PART_SUFFIX = re.compile(rb"\.(cold|part)(\.\d+)?(?=\.|$)")
+_COPY_SUFFIX = re.compile(rb"\.(isra|constprop|lto_priv|localalias)(\.\d+)?(?=\.|$)")
+_UNIFIED_STRUCTOR = re.compile(rb"(?<=[CD])4(?=[EIB])|(?<=CI)4")
+
+_OFFSET = np.uint64(0xFFFF_FFFF << 32)
+
+
+@dataclass(frozen=True)
+class _Release:
+    """What a GCC release expects of a profile."""
+
+    format: str
+    discriminator_mask: int
+    # From GCC 16, a discriminator is a copy's number (11 bits), a duplication factor (7) and a base (8).
+    packs_discriminators: bool = False
+    # Before GCC 16, every name is cut at its first dot, and of two that collide one is lost.
+    keeps_dots: bool = False
+    # An inlined constructor or destructor is C4 or D4 in the DWARF. From GCC 16 it must be C2 or D2.
+    names_base_objects: bool = False
+
+    @staticmethod
+    def numbered(major: int) -> "_Release":
+        if major >= 16:
+            return _Release(
+                "gcc-v3", 0xFF, packs_discriminators=True, keeps_dots=True, names_base_objects=True
+            )
+        return _Release("gcc" if major >= 12 else "gcc-v1", 0xFFFF if major >= 13 else 0)
+
+    def location(self, raw: U64) -> U64:
+        return raw & (_OFFSET | np.uint64(self.discriminator_mask))
+
+    def function_name(self, symbol: bytes) -> bytes:
+        if self.keeps_dots:
+            return _COPY_SUFFIX.sub(b"", _PART_SUFFIX.sub(b"", symbol))
+        return symbol.partition(b".")[0]
+
+
+def gcc_format(code: SampledCode) -> str:
+    """The one version of the format that the GCC which built this code accepts."""
+    return _Release.numbered(_major_release(code) or 12).format
+
+
+def gcc_profile(code: SampledCode, counts: Counts, options: Options) -> SampleTables:
+    if not (major := _major_release(code)):
+        warn(f"{code.program.path}: GCC did not build the sampled code; writing the profile for GCC 12")
+    release = _Release.numbered(major or 12)
+    layout = _Layout(code, release)
+    lines = _lines(layout, counts.ranges, add_up=options.raw_hits)
+    entered, calls = _calls(layout, counts.branches)
+    totals = sum_by_group(lines.instance, lines.count, len(layout.scopes))
+    instances, lines, calls = used_scopes(layout.scopes, totals, lines, calls)
+    return build(Rows(code.pool.names, Instances.join(instances, entered), lines, calls))
+
+
+def _major_release(code: SampledCode) -> int | None:
+    code.places  # noqa: B018 - symbolising parses the units that are asked about below.
+    found = map(_RELEASE.match, code.program.debug_info.producers())
+    return max((int(match[1]) for match in found if match), default=None)
+
+
+class _Layout:
+    """Where each instruction lies, in GCC's terms. Arrays have an entry for each instruction.
+
+    Attributes:
+        symbol: The function symbol that covers it, or NONE.
+        copy: Equal for the instructions of one copy of a function.
+        function: The name of that function.
+        is_entry: Whether a call to the function lands here.
+        scope: Its row in `scopes`, or NONE.
+    """
+
+    def __init__(self, code: SampledCode, release: _Release) -> None:
+        self.code, self.release = code, release
+        symbols, addresses = code.program.function_symbols, code.instructions.address
+        raw_scopes, raw_scope = code.places.sized_scopes(by_probes=False)
+        self.symbol = symbols.covering(addresses)
+        # A stretch is the code of one symbol that lies in one scope.
+        stretch, firsts = group_rows(self.symbol, raw_scope)
+        starts, nodes = list_paths(raw_scopes.parent, raw_scope[firsts])
+        frames, known = raw_scopes[nodes], starts[:-1] < starts[1:]
+        described = np.where(known, np.append(frames.name, NONE)[starts[:-1]], NONE)
+        function, copy, is_part = self._name_symbols(self.symbol[firsts], described)
+
+        names = self._base_object_names(frames.name) if release.names_base_objects else frames.name.copy()
+        names[starts[:-1][known]] = function[known]
+        parents = np.where(frames.parent == NONE, NONE, np.arange(len(frames)) - 1)
+        chains = Contexts(parent=parents, site=release.location(frames.site), name=names)
+        self.scopes, merged = _merge_chains(chains, frames.name)
+        self.scope = follow(merged, np.where(known, starts[1:] - 1, NONE))[stretch]
+        self.copy, self.function = copy[stretch], function[stretch]
+        self.is_entry = ~is_part[stretch] & (
+            np.append(symbols.address, np.uint64(0))[self.symbol] == addresses
+        )
+
+    def _name_symbols(self, symbol: I64, described: I64) -> tuple[I64, I64, Bool]:
+        """The function and copy of each symbol, given its name in the DWARF, and whether it is only a part."""
+        symbols, pool = self.code.program.function_symbols, self.code.pool
+        groups, firsts = group_rows(symbol, described)
+        aliases: list[list[bytes]] = [[] for _ in firsts]
+        covered = np.flatnonzero(symbol[firsts] != NONE)
+        owners, rows = symbols.starting_at(symbols.address[symbol[firsts][covered]])
+        for owner, alias in zip(covered[owners].tolist(), symbols.names(rows), strict=True):
+            aliases[owner].append(alias)
+        dwarf_names = [*pool.names, b""]
+        chosen = [
+            self._choose(spellings, dwarf_names[name])
+            for spellings, name in zip(aliases, described[firsts].tolist(), strict=True)
+        ]
+        functions = pool.add(map(self.release.function_name, chosen))
+        copies = pool.add(_PART_SUFFIX.sub(b"", name) for name in chosen)
+        parts = np.array([bool(_PART_SUFFIX.search(name)) for name in chosen], np.bool_)
+        return functions[groups], copies[groups], parts[groups]
+
+    def _choose(self, aliases: list[bytes], dwarf_name: bytes) -> bytes:
+        """The symbol that has the body. Failing DWARF's word, the last: C1 and D1 are aliases of C2 and D2."""
+        described = [alias for alias in aliases if self.release.function_name(alias) == dwarf_name]
+        return max(described or aliases or [dwarf_name])
+
+    def _base_object_names(self, described: I64) -> I64:
+        names, (used, places) = self.code.pool.names, np.unique(described, return_inverse=True)
+        return self.code.pool.add(_base_object_name(names[name]) for name in used.tolist())[places]
+
+
+def _base_object_name(name: bytes) -> bytes:
+    """Turns C4 and D4 into C2 and D2, where they name a constructor or destructor and are not just letters."""
+    for match in _UNIFIED_STRUCTOR.finditer(name) if name.startswith(b"_Z") else ():
+        from pycxxfilt import demangle
+
+        changed = name[: match.start()] + b"2" + name[match.end() :]
+        with contextlib.suppress(ValueError):
+            name = changed if demangle(to_text(changed)) == demangle(to_text(name)) else name
+    return name
+
+
+def _merge_chains(chains: Contexts, described: I64) -> tuple[Contexts, I64]:
+    """Merges equal chains. A part of a function that was split off and inlined again is that function."""
+    is_own_part = (
+        (chains.parent != NONE) & (described == described[chains.parent]) & (chains.site & _OFFSET == 0)
+    )
+    kept = np.cumsum(~is_own_part) - 1
+    scopes, merged = merge_contexts(chains.replace(parent=follow(kept, chains.parent))[~is_own_part])
+    return scopes, merged[kept]
+
+
+def _lines(layout: _Layout, ranges: Pairs, *, add_up: bool) -> Lines:
+    """A line for each copy of the code, as hot as its hottest instruction. GCC sees the copies as one."""
+    code, release = layout.code, layout.release
+    listed, ran = times_run(code, ranges, code.instructions.address)
+    listed &= layout.scope != NONE
+    raw = code.places.raw_location[listed]
+    lines = Lines(instance=layout.scope[listed], location=release.location(raw), count=ran[listed])
+    if add_up:
+        return lines
+    packed = raw & np.uint64(0x3FF_FFFF if release.packs_discriminators else 0)
+    factor, loop_copy = np.maximum(packed >> np.uint64(8) & np.uint64(0x7F), 1), packed >> np.uint64(15)
+    groups, firsts = group_rows(lines.instance, lines.location, layout.copy[listed], loop_copy)
+    hottest = np.zeros(len(firsts), np.uint64)
+    np.maximum.at(hottest, groups, lines.count * factor)
+    return lines[firsts].replace(count=hottest)
+
+
+def _calls(layout: _Layout, branches: Pairs) -> tuple[Instances, Targets]:
+    """How often each function was entered, and the targets of indirect calls."""
+    code = layout.code
+    sources, targets = code.rows(branches.first), code.rows(branches.second)
+    kind = np.append(code.instructions.kind, Kind.CALL)[sources]
+    # A jump to the start of its own function is a loop.
+    is_loop = (follow(layout.symbol, sources) == layout.symbol[targets]) & ~np.isin(
+        kind, (Kind.CALL, Kind.INDIRECT_CALL)
+    )
+    enters = layout.is_entry[targets] & (layout.scope[targets] != NONE) & ~is_loop & (kind != Kind.RETURN)
+    indirect = enters & np.isin(kind, (Kind.INDIRECT_CALL, Kind.INDIRECT_JUMP))
+    indirect &= follow(layout.scope, sources) != NONE
+    calls = Targets(
+        instance=layout.scope[sources[indirect]],
+        location=layout.release.location(code.places.raw_location[sources[indirect]]),
+        name=layout.function[targets[indirect]],
+        count=branches.count[indirect],
+    )
+    return Instances(name=layout.function[targets[enters]], head=branches.count[enters]), calls
