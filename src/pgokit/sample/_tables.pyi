@@ -41,3 +41,10 @@ def sum_upward(parent: I64, values: U64, floors: U64 | None) -> U64:
 
 def sum_downward(parent: I64, values: U64) -> U64:
     """Adds each node's sum to its children's."""
+
+def settle(opening: U64, account: I64, donor: I64, gain: U64, loss: U64) -> tuple[U64, U64]:
+    """Runs steps in order, on balances that stay between zero and the largest count.
+
+    A step adds its gain and its donor's balance (if not -1) to its account, then takes what it can of its
+    loss. Returns the closing balances, and what each step took.
+    """

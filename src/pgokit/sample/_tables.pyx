@@ -166,3 +166,24 @@ def sum_downward(const int64_t[::1] parent, const uint64_t[::1] values):
             if parent[node] >= 0:
                 sums[node] = saturating_add(sums[node], sums[parent[node]])
     return result
+
+
+def settle(
+    const uint64_t[::1] opening,
+    const int64_t[::1] account,
+    const int64_t[::1] donor,
+    const uint64_t[::1] gain,
+    const uint64_t[::1] loss,
+):
+    result = np.array(opening, np.uint64), np.empty(account.shape[0], np.uint64)
+    cdef uint64_t[::1] balances = result[0], paid = result[1]
+    cdef Py_ssize_t step
+    cdef uint64_t balance
+    with nogil:
+        for step in range(account.shape[0]):
+            balance = saturating_add(balances[account[step]], gain[step])
+            if donor[step] >= 0:
+                balance = saturating_add(balance, balances[donor[step]])
+            paid[step] = min(balance, loss[step])
+            balances[account[step]] = balance - paid[step]
+    return result

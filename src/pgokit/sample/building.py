@@ -83,7 +83,7 @@ def _canonical(rows: Rows) -> tuple[SampleTables, Bool]:
     used_contexts, used_ids = _used_contexts(rows)
     uses = rows.instances.name, rows.calls.name, rows.vtables.name, used_contexts.name
     names, name_ids = _sorted_names(rows.names, uses)
-    contexts, context_ids = _sorted_contexts(used_contexts, name_ids)
+    contexts, context_ids = sorted_contexts(used_contexts, name_ids)
     instances, instance_ids = _sorted_instances(rows.instances, name_ids, follow(context_ids, used_ids))
     calls = _sorted_targets(rows.calls, instance_ids, name_ids)
     vtables = _sorted_targets(rows.vtables, instance_ids, name_ids)
@@ -117,7 +117,8 @@ def _sorted_names(names: Sequence[Name], uses: Sequence[I64]) -> tuple[tuple[Nam
     return ordered, ids
 
 
-def _sorted_contexts(contexts: Contexts, name_ids: I64) -> tuple[Contexts, I64]:
+def sorted_contexts(contexts: Contexts, name_ids: I64) -> tuple[Contexts, I64]:
+    """The distinct contexts in canonical order, and each old node's new one."""
     forest = _tables.Forest(False)
     ids = add_contexts(forest, contexts, name_ids)
     nodes = drain_contexts(forest)

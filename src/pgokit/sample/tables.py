@@ -175,8 +175,14 @@ class SampleTables(Rows):
     def guids(self) -> U64:
         """The MD5 of each name."""
         hashed = self.hashed_name_count
+        return np.concatenate([np.array(self.names[:hashed], np.uint64), guids(self.spellings[hashed:])])
+
+    @cached_property
+    def spellings(self) -> Sequence[bytes]:
+        """Each name as text formats print it."""
+        hashed = self.hashed_name_count
         spelled: Sequence[Any] = self.names[hashed:]
-        return np.concatenate([np.array(self.names[:hashed], np.uint64), guids(spelled)])
+        return (*map(spell, self.names[:hashed]), *spelled)
 
     @cached_property
     def hashed_name_count(self) -> int:

@@ -1,0 +1,16 @@
+"""Small text files that list one thing a line."""
+
+import codecs
+
+from pgokit.core.errors import InputError
+from pgokit.core.source import Source, StrPath
+
+
+def significant_lines(path: StrPath) -> list[tuple[int, bytes]]:
+    """The number and the stripped text of each line that is neither blank nor a `#` comment."""
+    with Source(path) as source:
+        text = bytes(source.contents())
+    if b"\0" in text:
+        raise InputError(source.name, "is not a text file in ASCII or UTF-8")
+    lines = enumerate(map(bytes.strip, text.removeprefix(codecs.BOM_UTF8).splitlines()), 1)
+    return [(number, line) for number, line in lines if line and not line.startswith(b"#")]

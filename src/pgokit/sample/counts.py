@@ -1,0 +1,88 @@
+"""Transforms that change counts and leave the shape alone."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from pgokit.core.columns import I64, MAX_COUNT, U64, Integers, group_rows, sum_by_group
+from pgokit.sample import _tables
+from pgokit.sample.tables import NONE, SampleTables, Trait, subtree_sums
+
+
+def own_counts(tables: SampleTables) -> U64:
+    """The sum of each instance's own lines."""
+    return sum_by_group(tables.lines.instance, tables.lines.count, len(tables.instances))
+
+
+def with_totals_from_bodies(tables: SampleTables) -> SampleTables:
+    """Sets each total to the sum of the instance's lines and those of its inlinees."""
+    totals = subtree_sums(tables.instances.parent, own_counts(tables))
+    return replace(tables, instances=tables.instances.replace(total=totals))
+
+
+def with_lines_covering_calls(tables: SampleTables) -> SampleTables:
+    """Raises each line's count to the sum of its calls."""
+    lines, calls = tables.lines, tables.calls
+    called = sum_by_group(find_lines(tables, calls.instance, calls.location), calls.count, len(lines))
+    return replace(tables, lines=lines.replace(count=np.maximum(lines.count, called)))
+
+
+def find_lines(tables: SampleTables, instance: I64, location: U64) -> I64:
+    """The row of `tables.lines` at each of these places, or NONE."""
+    return find_rows((tables.lines.instance, tables.lines.location), (instance, location))
+
+
+def find_rows(distinct: tuple[Integers, ...], wanted: tuple[Integers, ...]) -> I64:
+    """For each row of the `wanted` columns, the equal row of the `distinct` ones, or NONE."""
+    known = len(distinct[0])
+    groups = group_rows(*map(np.concatenate, zip(distinct, wanted, strict=True)))[0][known:]
+    return np.where(groups < known, groups, NONE)
+
+
+def head_estimates(tables: SampleTables) -> U64:
+    """How often each instance was entered, as LLVM estimates it.
+
+    That is the count at its first location: of the line there, or else of all inlinees there. It is at
+    least 1 if the total is not zero. In a context profile, a head count other than zero goes first.
+    """
+    instances, lines = tables.instances, tables.lines
+    after_all = np.uint64(MAX_COUNT)
+    starts = tables.line_starts
+    first_line = np.where(starts[:-1] < starts[1:], starts[:-1], NONE)
+    has_inlinees = tables.ends > np.arange(len(instances)) + 1
+    first_site = np.where(has_inlinees, np.roll(instances.site, -1), after_all)
+    by_line = np.append(lines.location, after_all)[first_line] < first_site
+    by_head = (instances.head > 0) & (Trait.CONTEXTS in tables.traits)
+    known = np.where(by_head, instances.head, np.append(lines.count, np.uint64(0))[first_line] * by_line)
+    counts_for_parent = (instances.site == first_site[instances.parent]) & ~(by_line | by_head)[instances.parent]
+    floors = (instances.total > 0).astype(np.uint64)
+    return _tables.sum_upward(np.where(counts_for_parent, instances.parent, NONE), known, floors)
+
+
+def max_counts(tables: SampleTables) -> U64:
+    """For each top-level function, the largest count of a line in it or in its inlinees."""
+    largest = np.zeros(len(tables.roots), np.uint64)
+    np.maximum.at(largest, tables.root_of[tables.lines.instance], tables.lines.count)
+    return largest
+
+
+def scaled(tables: SampleTables, factor: Fraction | int) -> SampleTables:
+    """Multiplies every count, rounding halves up and saturating."""
+    up, down = factor.numerator, factor.denominator
+
+    def scale(counts: U64) -> U64:
+        if max(int(counts.max(initial=0)), 1) * up + down <= MAX_COUNT:
+            return (counts * np.uint64(up) + np.uint64(down // 2)) // np.uint64(down)
+        distinct, places = np.unique(counts, return_inverse=True)
+        exact = [min((count * up + down // 2) // down, MAX_COUNT) for count in distinct.tolist()]
+        return np.array(exact, np.uint64)[places]
+
+    instances = tables.instances
+    return replace(
+        tables,
+        instances=instances.replace(total=scale(instances.total), head=scale(instances.head)),
+        lines=tables.lines.replace(count=scale(tables.lines.count)),
+        calls=tables.calls.replace(count=scale(tables.calls.count)),
+        vtables=tables.vtables.replace(count=scale(tables.vtables.count)),
+    )

@@ -1,0 +1,40 @@
+from pgokit.core.columns import I64, U64, Integers
+from pgokit.core.source import Bytes
+
+class Malformed(Exception):
+    """Its `args` are the problem and where it is: a line number in text, or else an offset in the data."""
+
+class Decoder:
+    def finish(self) -> dict[str, dict[str, Integers]]:
+        """The columns of each table of `Rows`."""
+
+class TextDecoder(Decoder):
+    def feed(self, text: Bytes, at: int, enough: int) -> int:
+        """Reads whole lines until it has had `enough` bytes. Returns where to go on."""
+
+    def names(self) -> list[bytes]: ...
+
+class BinaryDecoder(Decoder):
+    has_contexts: bool
+    has_vtables: bool
+    # The ids that the entries of the current name table stand for.
+    first_name: int
+    name_count: int
+
+    def read_contexts(self, data: Bytes, at: int, count: int) -> int:
+        """Reads the entries of a context table. Returns where they end."""
+
+    def context_table(self) -> tuple[I64, I64, I64]:
+        """The node of each entry, then the parent and the name of each node."""
+
+    def read_bodies(self, data: Bytes, at: int, enough: int) -> int:
+        """Reads one function, and more until it has had `enough` bytes. Returns where to go on."""
+
+    def read_metadata(self, data: Bytes, has_checksums: bool, has_attributes: bool) -> dict[str, Integers]:
+        """The columns of instances that hold only checksums and attributes."""
+
+def read_numbers(data: Bytes, at: int, count: int) -> tuple[U64, int]:
+    """Reads LEB128 numbers. Also returns where they end."""
+
+def string_starts(data: Bytes, at: int, count: int) -> I64:
+    """Where each NUL-terminated string starts, and then where the last one ends."""

@@ -1,0 +1,215 @@
+"""Reads the binary and extbinary formats."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pgokit.core.columns import I64
+from pgokit.core.errors import InputError, warn
+from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes
+from pgokit.sample.formats import _decoding, sections
+from pgokit.sample.formats._decoding import Malformed
+from pgokit.sample.formats.decoded import STEP, decoded_rows, with_metadata
+from pgokit.sample.formats.name_table import read_integers, read_names
+from pgokit.sample.formats.sections import Section, SectionHeader
+from pgokit.sample.lookup import Wanted
+from pgokit.sample.summary import Percentile, Summary
+from pgokit.sample.tables import NO_TRAITS, Instances, Name, Rows, Trait, follow, path_sums
+
+_DAMAGED = "the file is damaged or cut short, so copy or make it again"
+_KNOWN_SECTIONS = frozenset(Section)
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether a file starts with the magic number of any of LLVM's binary formats."""
+    return head[2:9] == b"\xd0\xb1\xf4\xc9\x94\xa8\x53"
+
+
+class BinaryReader:
+    """A binary or extbinary file whose header has been read.
+
+    Attributes:
+        format: Which of the two it is.
+        sections: The section headers. The plain binary format has none.
+        summary: The summary that the file holds, once `read` has found it.
+    """
+
+    def __init__(self, data: Bytes, path: str) -> None:
+        self._data, self._path = memoryview(data), path
+        self.sections: list[SectionHeader] = []
+        self.summary: Summary | None = None
+        try:
+            (magic, version), self._header_end = read_integers(self._data, 0, 2)
+            self.format = self._format(magic, version)
+            if self.format == "extbinary":
+                self._read_section_headers()
+        except Malformed as error:
+            raise self._damage(error) from None
+
+        self._decoder = _decoding.BinaryDecoder()
+        self._names: Sequence[Name] = []
+        self._notes = Instances()
+        self._traits = NO_TRAITS
+        self._symbols: frozenset[bytes] = frozenset()
+        self._wanted: Wanted | None = None
+        # Where each wanted function starts in the next section of bodies, and where it must end.
+        self._spans: list[tuple[int, int | None]] | None = None
+
+    def read(self, wanted: Wanted | None = None) -> Rows:
+        """Decodes all functions, or at least those that are wanted. Call it once."""
+        self._wanted = wanted
+        if self.format == "binary":
+            try:
+                self._read_bodies(self._data, self._read_names(self._data, self._read_summary(self._data, self._header_end), 0))
+            except Malformed as error:
+                raise self._damage(error) from None
+        for header in self.sections:
+            if header.size and header.kind in _KNOWN_SECTIONS:
+                self._read_section(header)
+        if unknown := sorted({header.kind for header in self.sections if header.size} - _KNOWN_SECTIONS):
+            warn(f"{self._path}: skipped sections of unknown type {', '.join(map(str, unknown[:10]))}")
+        rows = with_metadata(decoded_rows(self._decoder, self._names), self._notes)
+        return replace(rows, traits=self._traits, symbols=self._symbols)
+
+    def _format(self, magic: int, version: int) -> str:
+        if magic == sections.COMPACT_MAGIC:
+            hint = "convert it with `llvm-profdata-16 merge --sample --extbinary --use-md5`"
+            raise InputError(self._path, "this is the compact format, which LLVM dropped in version 17", hint=hint)
+        if magic not in (sections.BINARY_MAGIC, sections.EXTBINARY_MAGIC):
+            raise Malformed(f"there is no sample profile format {magic & 0xFF}", 0)
+        if version != sections.VERSION:
+            problem = f"this sample profile has version {version}, and pgokit reads version {sections.VERSION}"
+            raise InputError(self._path, problem, hint="have the LLVM that wrote it convert it to text")
+        return "binary" if magic == sections.BINARY_MAGIC else "extbinary"
+
+    def _read_section_headers(self) -> None:
+        start = self._header_end + sections.SECTION_COUNT.size
+        end = start + sections.SECTION_HEADER.size * int.from_bytes(self._data[self._header_end : start], "little")
+        if end > len(self._data):
+            raise Malformed("the table of sections ends too soon", self._header_end)
+        self.sections = [SectionHeader(*row) for row in sections.SECTION_HEADER.iter_unpack(self._data[start:end])]
+        for number, header in enumerate(self.sections):
+            if header.size and header.offset + header.size > len(self._data):
+                problem = f"a section ends at byte {header.offset + header.size:,} of {len(self._data):,}"
+                raise Malformed(problem, start + number * sections.SECTION_HEADER.size)
+        if sum(header.size for header in self.sections) > len(self._data):
+            raise Malformed("the sections overlap", start)
+
+    def _read_section(self, header: SectionHeader) -> None:
+        kind, is_compressed = Section(header.kind), header.flags & sections.COMPRESSED
+        # Offsets serve only to find some functions, and the symbol list describes only all of them.
+        if kind == (Section.OFFSETS if self._wanted is None else Section.SYMBOLS):
+            return
+        data = self._data[header.offset : header.offset + header.size]
+        try:
+            data = _inflated(data) if is_compressed else data
+            if (end := self._read_contents(kind, header.flags, data)) != len(data):
+                raise Malformed("it is longer than what it holds", end)
+        except Malformed as error:
+            problem, at = error.args
+            offset = header.offset + (0 if is_compressed else at)
+            raise self._damage(Malformed(f"in the {kind.name.lower()} section, {problem}", offset)) from None
+
+    def _read_contents(self, kind: Section, flags: int, data: memoryview) -> int:
+        """Returns how much of the data it used."""
+        match kind:
+            case Section.SUMMARY:
+                for trait, flag in sections.SUMMARY_FLAGS.items():
+                    self._traits |= trait if flags & flag else NO_TRAITS
+                self._decoder.has_contexts = Trait.CONTEXTS in self._traits
+                self._decoder.has_vtables |= bool(flags & sections.HAS_VTABLES)
+                return self._read_summary(data, 0)
+            case Section.NAMES:
+                return self._read_names(data, 0, flags)
+            case Section.CONTEXTS:
+                (count,), at = read_integers(data, 0, 1)
+                return self._decoder.read_contexts(data, at, count)
+            case Section.OFFSETS:
+                return self._read_offsets(data)
+            case Section.BODIES:
+                self._read_bodies(data, 0)
+            case Section.METADATA:
+                self._read_metadata(data, flags)
+            case Section.SYMBOLS:
+                *symbols, rest = bytes(data).split(b"\0")
+                self._symbols = self._symbols.union(symbols)
+                return len(data) - len(rest)
+        return len(data)
+
+    def _read_summary(self, data: memoryview, at: int) -> int:
+        (total, largest, largest_head, lines, functions, count), at = read_integers(data, at, 6)
+        numbers, at = read_integers(data, at, 3 * count)
+        entries = tuple(map(Percentile, numbers[::3], numbers[1::3], numbers[2::3]))
+        self.summary = Summary(total, largest, largest_head, lines, functions, entries)
+        return at
+
+    def _read_names(self, data: memoryview, at: int, flags: int) -> int:
+        names, at = read_names(data, at, flags, lazily=self._wanted is not None)
+        self._decoder.first_name, self._decoder.name_count = len(self._names), len(names)
+        if not self._names:
+            self._names = names
+        elif isinstance(self._names, list):
+            self._names += names
+        else:
+            self._names = [*self._names, *names]
+        if flags & sections.UNIQUE_SUFFIXES and flags & (sections.MD5 | sections.FIXED_LENGTH_MD5):
+            self._traits |= Trait.UNIQUE_SUFFIXES
+        return at
+
+    def _read_offsets(self, data: memoryview) -> int:
+        (count,), at = read_integers(data, 0, 1)
+        numbers, end = _decoding.read_numbers(data, at, min(2 * count, len(data)))
+        keys, offsets = numbers[::2], numbers[1::2]
+        starts = np.unique(offsets[self._are_wanted(keys.view(np.int64), at)]).tolist()
+        self._spans = list(zip(starts, [*starts[1:], None], strict=False))
+        return end
+
+    def _are_wanted(self, keys: I64, at: int) -> np.ndarray:
+        assert self._wanted is not None
+        decoder = self._decoder
+        nodes, parents, names = decoder.context_table()
+        if ((keys < 0) | (keys >= (len(nodes) if decoder.has_contexts else decoder.name_count))).any():
+            raise Malformed("an entry's index is past its table", at)
+        if not decoder.has_contexts:
+            return self._wanted.among(self._names, keys + decoder.first_name)
+        return path_sums(parents, self._wanted.among(self._names, names))[nodes[keys]] > 0
+
+    def _read_bodies(self, data: memoryview, at: int) -> None:
+        spans, self._spans = self._spans, None
+        if spans is None:
+            while at < len(data):
+                at = self._decoder.read_bodies(data, at, STEP)
+        for start, stop in spans or ():
+            self._decoder.read_bodies(data[:stop], min(start, len(data)), 0)
+
+    def _read_metadata(self, data: memoryview, flags: int) -> None:
+        has_checksums, has_attributes = bool(flags & sections.HAS_CHECKSUMS), bool(flags & sections.HAS_ATTRIBUTES)
+        self._traits |= Trait.PROBES if has_checksums else NO_TRAITS
+        notes = Instances(**self._decoder.read_metadata(data, has_checksums, has_attributes))
+        if len(self._notes):
+            moved = follow(len(self._notes) + np.arange(len(notes)), notes.parent)
+            notes = Instances.join(self._notes, notes.replace(parent=moved))
+        self._notes = notes
+
+    def _damage(self, error: Malformed) -> InputError:
+        problem, offset = error.args
+        return InputError(self._path, problem, offset=offset, hint=_DAMAGED)
+
+
+def _inflated(data: memoryview) -> memoryview:
+    (size, packed_size), at = read_integers(data, 0, 2)
+    if size > MAX_DECOMPRESSED_SIZE:
+        raise Malformed(f"the data would inflate to {size:,} bytes, and the limit is 2 GiB", 0)
+    inflater, whole = zlib.decompressobj(), bytearray()
+    packed, step = data[at : at + packed_size], 1 << 16
+    try:
+        for start in range(0, len(packed), step):
+            if len(whole) <= size and not inflater.eof:
+                whole += inflater.decompress(packed[start : start + step])
+    except zlib.error as error:
+        raise Malformed(f"the compressed data is not valid ({error})", 0) from None
+    if len(whole) != size or not inflater.eof:
+        raise Malformed(f"the compressed data does not inflate to the {size:,} bytes that it claims", 0)
+    return memoryview(whole)

@@ -1,0 +1,54 @@
+"""Reads the text format."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgokit.core.errors import InputError
+from pgokit.core.source import Bytes
+from pgokit.sample.formats import _decoding
+from pgokit.sample.formats.decoded import STEP, decoded_rows, with_metadata
+from pgokit.sample.tables import NO_TRAITS, NONE, Attribute, Contexts, Rows, Trait
+
+_LONGEST_QUOTE = 60
+
+
+def read_text(text: Bytes, path: str) -> Rows:
+    decoder, at = _decoding.TextDecoder(), 0
+    try:
+        while at < len(text):
+            at = decoder.feed(text, at, STEP)
+    except _decoding.Malformed as error:
+        problem, line = error.args
+        raise InputError(path, f"{problem}, found {_quote(text, line)}", line=line) from None
+    rows = _with_base_contexts(decoded_rows(decoder, decoder.names()))
+    return replace(with_metadata(rows, rows.instances), traits=_traits(rows))
+
+
+def _with_base_contexts(rows: Rows) -> Rows:
+    """Among contexts, a bare `foo` means `[foo]`."""
+    instances = rows.instances
+    if not len(rows.contexts):
+        return rows
+    bare = (instances.parent == NONE) & (instances.context == NONE)
+    context = instances.context.copy()
+    context[bare] = len(rows.contexts) + np.arange(bare.sum())
+    contexts = Contexts.join(rows.contexts, Contexts(name=instances.name[bare]))
+    return replace(rows, instances=instances.replace(context=context), contexts=contexts)
+
+
+def _traits(rows: Rows) -> Trait:
+    """Text has no flags, so what it holds must tell."""
+    instances, traits = rows.instances, NO_TRAITS
+    if len(rows.contexts):
+        traits |= Trait.CONTEXTS
+    if instances.checksum[instances.parent == NONE].any():
+        traits |= Trait.PROBES
+    if int(np.bitwise_or.reduce(instances.attributes)) & Attribute.SHOULD_BE_INLINED:
+        traits |= Trait.PREINLINED
+    return traits
+
+
+def _quote(text: Bytes, line_number: int) -> str:
+    line = bytes(text).split(b"\n", line_number)[line_number - 1].strip().decode(errors="replace")
+    return repr(line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "...")

@@ -1,0 +1,61 @@
+"""Finding functions by name, by MD5, or under an equivalent mangling."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pgokit.core.columns import I64, Bool
+from pgokit.core.names import guid, guids
+from pgokit.sample.formats.name_table import PackedNames
+from pgokit.sample.tables import NONE, Name, SampleTables, Trait, path_sums
+
+if TYPE_CHECKING:
+    from pgokit.sample.remapping import Remapping
+
+
+class Wanted:
+    """Some functions, each asked for by name or by MD5, and found whichever way a profile holds it."""
+
+    def __init__(self, names: Iterable[Name], remapping: "Remapping | None" = None) -> None:
+        self._names = set(names)
+        self._spelled = sorted(name for name in self._names if isinstance(name, bytes))
+        self._has_digests = len(self._spelled) < len(self._names)
+        self._remapping = remapping
+
+    def among(self, names: Sequence[Name], ids: I64) -> Bool:
+        """Which of these ids in a name table are wanted."""
+        is_wanted = np.zeros(len(names), bool)
+        is_wanted[ids] = True
+        if isinstance(names, PackedNames) and not self._has_digests and self._remapping is None:
+            is_wanted &= np.isin(names.lengths, [len(name) for name in self._spelled])
+        candidates = [names[number] for number in np.flatnonzero(is_wanted).tolist()]
+        equivalents = self._equivalents(candidates)
+        is_wanted[is_wanted] = [name in equivalents or self._matches(name) for name in candidates]
+        return is_wanted[ids]
+
+    def roots_in(self, tables: SampleTables) -> Bool:
+        """Which top-level functions are wanted, or are contexts that pass through a wanted function."""
+        roots, contexts = tables.instances[tables.roots], tables.contexts
+        if Trait.CONTEXTS not in tables.traits:
+            return self.among(tables.names, roots.name)
+        return path_sums(contexts.parent, self.among(tables.names, contexts.name))[roots.context] > 0
+
+    def _matches(self, name: Name) -> bool:
+        if isinstance(name, bytes):
+            return name in self._names or (self._has_digests and guid(name) in self._names)
+        return name in self._names or name in self._digests
+
+    @cached_property
+    def _digests(self) -> set[int]:
+        return set(guids(self._spelled).tolist())
+
+    def _equivalents(self, names: Sequence[Name]) -> set[bytes]:
+        if self._remapping is None:
+            return set()
+        from pgokit.sample.remapping import find_equivalents
+
+        spelled = [name for name in names if isinstance(name, bytes)]
+        found = find_equivalents(self._remapping, spelled, self._spelled)
+        return {spelled[place] for place in np.flatnonzero(found != NONE).tolist()}

@@ -1,0 +1,85 @@
+"""Adds up any number of profiles, in memory that follows the size of the result."""
+
+import numpy as np
+
+from pgokit.core.columns import I64, MAX_COUNT
+from pgokit.core.errors import InputError, warn
+from pgokit.sample import _tables
+from pgokit.sample.building import add_contexts, add_instances, build, drain_contexts, drain_instances
+from pgokit.sample.tables import NO_TRAITS, Lines, Name, Rows, SampleTables, Targets, Trait
+
+# What all inputs must agree on: how to describe a profile with the trait, one without, and the way out.
+_EXCLUSIVE_TRAITS = {
+    Trait.PROBES: ("pseudo probes", "line offsets", "merge only profiles of builds of one kind"),
+    Trait.CONTEXTS: ("calling contexts", "no calling contexts", "nest or flatten the contexts first"),
+}
+
+
+class Merger:
+    """Takes profiles one at a time. Use it once: `partial` or `result` empties it.
+
+    Merging is associative. To spread the work, give each of several mergers a run of the inputs, and add their
+    `partial` results to another in the same order. Checksums are compared only in `result`, so it makes no
+    difference where the runs were cut.
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[Name, int] = {}
+        self._contexts, self._instances = _tables.Forest(False), _tables.Forest(True)
+        self._lines, self._calls, self._vtables = _tables.Tally(), _tables.Tally(), _tables.Tally()
+        self._symbols: set[bytes] = set()
+        self._traits = NO_TRAITS
+        # The first input that had any function.
+        self._first: str | None = None
+
+    def add(self, rows: Rows, weight: int = 1, label: str = "the profile") -> None:
+        """Adds a profile `weight` times. One that does not fit the others is an error, and changes nothing."""
+        self._take_traits(rows, label)
+        self._symbols |= rows.symbols
+        known = self._names
+        name_ids = np.array([known.setdefault(name, len(known)) for name in rows.names], np.int64)
+        context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
+        nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
+        self._lines.add(nodes[rows.lines.instance], rows.lines.location, rows.lines.count, weight)
+        for tally, targets in ((self._calls, rows.calls), (self._vtables, rows.vtables)):
+            owners: I64 = nodes[targets.instance] << 32 | name_ids[targets.name]
+            tally.add(owners, targets.location, targets.count, weight)
+
+    def partial(self) -> Rows:
+        """The sum so far, fit to be pickled and added to another merger."""
+        instance, location, count = self._lines.drain()
+        return Rows(
+            list(self._names),
+            drain_instances(self._instances),
+            Lines(instance=instance, location=location, count=count),
+            _drain_targets(self._calls),
+            _drain_targets(self._vtables),
+            drain_contexts(self._contexts),
+            self._traits,
+            frozenset(self._symbols),
+        )
+
+    def result(self) -> SampleTables:
+        tables = build(self.partial())
+        counts = tables.instances.total, tables.instances.head, tables.lines.count, tables.calls.count
+        if saturated := sum(int(np.count_nonzero(column == MAX_COUNT)) for column in counts):
+            warn(f"{saturated:,} counts stopped at the largest that a profile can hold; use smaller weights")
+        return tables
+
+    def _take_traits(self, rows: Rows, label: str) -> None:
+        if self._first is None:
+            self._traits = rows.traits
+            self._first = label if len(rows.instances) else None
+        elif len(rows.instances):
+            differing = self._traits ^ rows.traits
+            for trait, (present, absent, hint) in _EXCLUSIVE_TRAITS.items():
+                if trait in differing:
+                    own, other = (present, absent) if trait in rows.traits else (absent, present)
+                    raise InputError(label, f"this profile has {own}, but {self._first} has {other}", hint=hint)
+            # What one whole profile lacks is cold, so the sum is partial only if every input is.
+            self._traits = (self._traits | rows.traits) & ~(differing & Trait.PARTIAL)
+
+
+def _drain_targets(tally: _tables.Tally) -> Targets:
+    owners, location, count = tally.drain()
+    return Targets(instance=owners >> 32, location=location, name=owners & 0xFFFFFFFF, count=count)

@@ -1,0 +1,307 @@
+"""The public face of a sample profile."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgokit.core.compilers import clang_version
+from pgokit.core.errors import UsageError
+from pgokit.core.names import to_bytes, to_text
+from pgokit.core.source import StrPath
+from pgokit.sample import counts, exporting, layout, selecting, writing
+from pgokit.sample.assembling import assemble
+from pgokit.sample.building import build
+from pgokit.sample.contexts import trim_cold_contexts
+from pgokit.sample.formats.encoding import Encoding
+from pgokit.sample.formats.ordering import hottest_first
+from pgokit.sample.formats.printing import labels
+from pgokit.sample.function import FunctionProfile, FunctionView, UserName, inner_name, user_name
+from pgokit.sample.renaming import remapped, renamed
+from pgokit.sample.summary import SCALE, Thresholds, summarize
+from pgokit.sample.tables import NONE, Name, SampleTables, Trait
+
+if TYPE_CHECKING:
+    from pgokit.sample.overlap import Overlap
+    from pgokit.sample.remapping import NameFinder, Remapping
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSummary:
+    """Figures of a profile's line counts. Compilers take a count to be hot from `hot_count` up, and cold from
+    `cold_count` down."""
+
+    samples: int
+    functions: int
+    lines: int
+    max_count: int
+    max_head: int
+    hot_count: int
+    cold_count: int
+
+
+class SampleProfile(Mapping[UserName, FunctionProfile]):
+    """An AutoFDO or CSSPGO profile: a mapping from top-level functions, hottest first, to their samples.
+
+    A key is a name, an MD5, or in a context profile a context such as `"main:3 @ foo"`. A name finds its
+    function in an MD5 profile too, and the other way round. A profile never changes: methods return new ones.
+    """
+
+    _tables: SampleTables
+
+    def __init__(self, functions: Iterable[FunctionProfile] = ()) -> None:
+        """Builds a profile. Functions that repeat are added up."""
+        self._tables = assemble(functions)
+
+    @classmethod
+    def _of(cls, tables: SampleTables) -> Self:
+        profile = cls.__new__(cls)
+        profile._tables = tables
+        return profile
+
+    def __getitem__(self, key: UserName) -> FunctionProfile:
+        row = self._rows.get(key)
+        if row is None and (row := self._rows.get(self._as_held(key))) is None:
+            raise KeyError(key)
+        return FunctionView(self._tables, row)
+
+    def __iter__(self) -> Iterator[UserName]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._tables.roots)
+
+    def __eq__(self, other: object) -> bool:
+        return self._tables == other._tables if isinstance(other, SampleProfile) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<SampleProfile: {len(self):,} {'contexts' if self.has_contexts else 'functions'}, total {self.total:,}>"
+
+    def __getstate__(self) -> dict[str, SampleTables]:
+        return {"_tables": replace(self._tables)}
+
+    @property
+    def total(self) -> int:
+        """The sum of the top-level functions' totals."""
+        return sum(self._tables.instances.total[self._tables.roots].tolist())
+
+    @property
+    def has_contexts(self) -> bool:
+        return Trait.CONTEXTS in self._tables.traits
+
+    @property
+    def has_probes(self) -> bool:
+        """Whether locations are pseudo probes, and not lines."""
+        return Trait.PROBES in self._tables.traits
+
+    @property
+    def is_preinlined(self) -> bool:
+        return Trait.PREINLINED in self._tables.traits
+
+    @property
+    def is_flow_sensitive(self) -> bool:
+        return Trait.FLOW_SENSITIVE in self._tables.traits
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether compilers should take a function without samples to be unknown, and not cold."""
+        return Trait.PARTIAL in self._tables.traits
+
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        """The functions of the profiled binary, by which compilers tell cold code from new code."""
+        return frozenset(map(to_text, self._tables.symbols))
+
+    def find(self, name: str, *, remapping: "Remapping | StrPath") -> FunctionProfile | None:
+        """The top-level function with this name, or else with a mangling that is equivalent under the rules."""
+        from pgokit.sample.remapping import NameFinder, as_remapping
+
+        if name in self:
+            return self[name]
+        known = self._spelled_functions
+        if (finder := self._finders.get(remapping)) is None:
+            finder = self._finders[remapping] = NameFinder(as_remapping(remapping), known)
+        (place,) = finder.find([to_bytes(name)]).tolist()
+        return None if place == NONE else self[to_text(known[place])]
+
+    def columns(self, table: str) -> dict[str, NDArray[Any]]:
+        """The table "instances", "lines", "calls" or "vtables", as `pandas.DataFrame` and Polars take it."""
+        return exporting.columns(self._tables, table)
+
+    def summary(self, *, hot: float = 0.99, cold: float = 0.999999) -> SampleSummary:
+        """`hot` and `cold` are the shares of all samples that the lines from each threshold up must hold."""
+        if not (0 < hot <= 1 and 0 < cold <= 1):
+            raise UsageError("hot and cold are shares of the samples, above 0 and at most 1")
+        figures = summarize(self._tables, cutoffs=[round(hot * SCALE), round(cold * SCALE)])
+        return SampleSummary(
+            samples=figures.total_count,
+            functions=figures.function_count,
+            lines=figures.count_count,
+            max_count=figures.max_count,
+            max_head=figures.max_function_count,
+            hot_count=figures.entries[0].min_count,
+            cold_count=figures.entries[1].min_count,
+        )
+
+    def overlap(self, other: "SampleProfile") -> "Overlap":
+        """How alike two profiles are, as `llvm-profdata overlap` measures it."""
+        from pgokit.sample.overlap import overlap
+
+        return overlap(self._tables, other._tables)
+
+    def replace(
+        self,
+        *,
+        functions: Iterable[FunctionProfile] | None = None,
+        symbols: Iterable[str] | None = None,
+        partial: bool | None = None,
+        flow_sensitive: bool | None = None,
+    ) -> Self:
+        """Changes what is given. With new `functions`, the profile keeps its flags and its symbols."""
+        tables, traits = self._tables, self._tables.traits
+        if functions is not None:
+            tables = replace(assemble(functions, traits), symbols=tables.symbols)
+            traits = tables.traits
+        if symbols is not None:
+            tables = replace(tables, symbols=frozenset(_spelled(symbol) for symbol in _several(symbols)))
+        for trait, holds in ((Trait.PARTIAL, partial), (Trait.FLOW_SENSITIVE, flow_sensitive)):
+            if holds is not None:
+                traits = traits | trait if holds else traits & ~trait
+        return self._of(replace(tables, traits=traits))
+
+    def scale(self, factor: float | Fraction) -> Self:
+        """Multiplies every count, rounding to the nearest."""
+        if not 0 <= factor < math.inf:
+            raise UsageError(f"a factor must be finite and not negative, not {factor}")
+        # By way of its digits, so that 0.1 is one tenth.
+        return self._of(counts.scaled(self._tables, Fraction(str(factor))))
+
+    def filter(self, keep: Callable[[FunctionProfile], object]) -> Self:
+        """Keeps the top-level functions that `keep` is true of."""
+        return self._of(selecting.keep_functions(self._tables, self._ask(keep, self._tables.roots)))
+
+    def drop_inlinees(self, drop: Callable[[FunctionProfile], object] | None = None) -> Self:
+        """Drops inlined copies, or those that `drop` is true of. Their callers' totals fall by as much."""
+        dropped = self._tables.instances.parent != NONE
+        if drop is not None:
+            dropped[dropped] = self._ask(drop, np.flatnonzero(dropped))
+        return self._of(selecting.without_inlinees(self._tables, dropped))
+
+    def drop_calls(self, drop: Callable[[UserName, int], object] | None = None) -> Self:
+        """Drops call targets, or those that `drop(name, count)` is true of. Lines keep their counts."""
+        names, calls = self._tables.names, self._tables.calls
+        pairs = zip(calls.name.tolist(), calls.count.tolist(), strict=True)
+        kept = [drop is not None and not drop(user_name(names[name]), count) for name, count in pairs]
+        return self._of(build(replace(self._tables, calls=calls[np.array(kept, bool)])))
+
+    def rename(self, names: Mapping[Any, str] | Callable[[str], str]) -> Self:
+        """Renames functions wherever they appear, by a mapping or a function. Equal names are added up."""
+        tables = self._tables
+        if not isinstance(names, Mapping):
+            spelled = map(to_text, sorted({*tables.spellings[tables.hashed_name_count :], *tables.symbols}))
+            names = {old: names(old) for old in spelled}
+        return self._of(renamed(tables, {inner_name(old): _spelled(new) for old, new in names.items()}))
+
+    def remap(self, remapping: "Remapping | StrPath", symbols: Iterable[str]) -> Self:
+        """Gives each function the name among a new binary's `symbols` that is equivalent under the rules."""
+        return self._of(remapped(self._tables, remapping, map(to_bytes, _several(symbols))))
+
+    def flatten(self) -> Self:
+        """One profile for each function. Contexts are added up, or else each inlinee becomes a call."""
+        return self._of(layout.flatten(self._tables))
+
+    def nest(self, *, merged_bases: bool = False) -> Self:
+        """Makes each context an inlinee of its caller. `merged_bases` adds it to its function's own too."""
+        return self._of(layout.nest(self._tables, merged_bases=merged_bases))
+
+    def merge_cold(self, *, below: int | None = None, frames: int = 1) -> Self:
+        """Cuts each context whose total is below a count, by default the cold count, to its last `frames`."""
+        if frames < 1:
+            raise UsageError(f"a context needs at least 1 frame, not {frames}")
+        return self._of(trim_cold_contexts(self._tables, self._cold(below), trim=False, merge=True, frames=frames))
+
+    def trim_cold(self, *, below: int | None = None) -> Self:
+        """Drops each function or context whose total is below a count, by default the cold count."""
+        return self._of(trim_cold_contexts(self._tables, self._cold(below), trim=True, merge=False))
+
+    def write(
+        self,
+        path: StrPath,
+        *,
+        format: str = "extbinary",
+        compiler: str | None = None,
+        md5: bool = False,
+        compress: bool = False,
+        split: bool = False,
+    ) -> None:
+        """Writes the profile, and warns of anything that the format cannot hold. `-` is standard output.
+
+        Args:
+            format: extbinary, text, binary, json, gcc, gcc-v1, gcc-v3 or gcc-legacy.
+            compiler: A compiler that must be able to read the file, such as "clang-19".
+            md5: Store MD5s for names, in extbinary.
+            compress: Compress the sections of extbinary.
+            split: Set apart the functions without inlinees, for ThinLTO, in extbinary or text.
+        """
+        tables = self._tables
+        encoding = Encoding(format, md5, compress, split=split, vtables=bool(len(tables.vtables)), all_attributes=True)
+        if idle := encoding.idle_options():
+            raise UsageError(f"the {format} format has no {idle[0]} option; use extbinary")
+        if compiler is not None:
+            tables, encoding = writing.for_clang(tables, encoding, clang_version(compiler))
+        writing.write(tables, path, encoding)
+        writing.report_losses(tables, encoding)
+
+    @cached_property
+    def _rows(self) -> dict[UserName, int]:
+        tables, roots = self._tables, hottest_first(self._tables)
+        names: Iterable[Name] = (tables.names[name] for name in tables.instances.name[roots].tolist())
+        return dict(zip(map(user_name, labels(tables, roots) if self.has_contexts else names), roots.tolist(), strict=True))
+
+    @cached_property
+    def _spelled_functions(self) -> list[bytes]:
+        return [to_bytes(key) for key in self if isinstance(key, str) and " @ " not in key]
+
+    @cached_property
+    def _finders(self) -> "dict[Remapping | StrPath, NameFinder]":
+        return {}
+
+    def _as_held(self, key: object) -> UserName:
+        """The key with each name as the profile holds it: spelled out, or as an MD5."""
+
+        def held(name: UserName) -> UserName:
+            number = self._tables.find_name(to_bytes(name) if isinstance(name, str) else name)
+            return name if number == NONE else user_name(self._tables.names[number])
+
+        if isinstance(key, int | np.integer):
+            return str(held(int(key))) if self.has_contexts else held(int(key))
+        if not isinstance(key, str):
+            raise KeyError(key)
+        if not self.has_contexts:
+            return held(key)
+        frames = (key[1:-1] if key.startswith("[") else key).split(" @ ")
+        return " @ ".join(re.sub(r"^.+?(?=(:[\d.]+)?$)", lambda name: str(held(name[0])), frame) for frame in frames)
+
+    def _ask(self, question: Callable[[FunctionProfile], object], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.array([bool(question(FunctionView(self._tables, row))) for row in rows.tolist()], bool)
+
+    def _cold(self, given: int | None) -> int:
+        return Thresholds().of(self._tables)[1] if given is None else given
+
+
+def _spelled(name: str) -> bytes:
+    if not isinstance(spelled := inner_name(name), bytes):
+        raise UsageError(f"expected a name, not {name!r}")
+    return spelled
+
+
+def _several(names: Iterable[str]) -> Iterable[str]:
+    if isinstance(names, str):
+        raise UsageError(f"expected several names, such as [{names!r}], and not one string")
+    return names

@@ -1,0 +1,105 @@
+"""The distribution of a profile's counts, from which compilers decide what is hot and what is cold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pgokit.core.columns import MAX_COUNT, U64, group_rows, sum_by_group
+from pgokit.core.errors import UsageError
+from pgokit.sample.contexts import merge_contexts
+from pgokit.sample.tables import NONE, Attribute, SampleTables, Trait, path_sums
+
+# A cutoff is a share of all samples, in millionths.
+SCALE = 1_000_000
+DEFAULT_CUTOFFS = (10_000, *range(100_000, 900_001, 100_000), 950_000, 990_000, 999_000, 999_900, 999_990, 999_999)
+HOT_CUTOFF, COLD_CUTOFF = 990_000, 999_999
+
+
+class Percentile(NamedTuple):
+    """The `count_count` lines with at least `min_count` hold `cutoff` millionths of the samples."""
+
+    cutoff: int
+    min_count: int
+    count_count: int
+
+
+class Summary(NamedTuple):
+    """LLVM's profile summary, in the order that files hold it."""
+
+    total_count: int
+    max_count: int
+    max_function_count: int
+    count_count: int
+    function_count: int
+    entries: tuple[Percentile, ...]
+
+    def count_at(self, cutoff: int) -> int:
+        """The count that a line needs to be within the first listed cutoff at or above this one."""
+        if cutoff == 0:
+            return MAX_COUNT
+        for entry in self.entries:
+            if 0 < cutoff <= entry.cutoff:
+                return entry.min_count
+        raise UsageError(f"a cutoff is in millionths, from 0 to {SCALE - 1}; {cutoff} is not")
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """How to find the hot and cold counts. A count that is given overrides its cutoff."""
+
+    hot_cutoff: int = HOT_CUTOFF
+    cold_cutoff: int = COLD_CUTOFF
+    hot_count: int | None = None
+    cold_count: int | None = None
+    contextless: bool | None = None
+
+    def of(self, tables: SampleTables) -> tuple[int, int]:
+        summary = summarize(tables, contextless=self.contextless)
+        hot = summary.count_at(self.hot_cutoff) if self.hot_count is None else self.hot_count
+        cold = summary.count_at(self.cold_cutoff) if self.cold_count is None else self.cold_count
+        return hot, cold
+
+
+def summarize(
+    tables: SampleTables, *, contextless: bool | None = None, cutoffs: Sequence[int] = DEFAULT_CUTOFFS
+) -> Summary:
+    """Summarises the line counts. Unless `contextless` is false, a function's contexts are added up first."""
+    if Trait.CONTEXTS in tables.traits and contextless is not False:
+        heads, counts = _contextless_counts(tables)
+    else:
+        heads, counts = _counts(tables)
+    falling = np.sort(counts)[::-1]
+    running = np.cumsum(falling)
+    # Where LLVM's sums wrap around, these saturate.
+    running[1:][np.logical_or.accumulate(running[1:] < running[:-1])] = MAX_COUNT
+    total = int(running[-1]) if len(running) else 0
+    entries = tuple(_percentile(falling, running, cutoff, total * cutoff // SCALE) for cutoff in cutoffs)
+    return Summary(total, int(counts.max(initial=0)), int(heads.max(initial=0)), len(counts), len(heads), entries)
+
+
+def _counts(tables: SampleTables) -> tuple[U64, U64]:
+    """The head counts of functions and the counts of lines, but not of inlinees that a base profile repeats."""
+    instances, counts = tables.instances, tables.lines.count
+    repeated = (instances.attributes & np.uint64(Attribute.DUPLICATED_INTO_BASE) != 0) & (instances.parent != NONE)
+    if repeated.any():
+        counts = counts[path_sums(instances.parent, repeated)[tables.lines.instance] == 0]
+    return instances.head[tables.roots], counts
+
+
+def _contextless_counts(tables: SampleTables) -> tuple[U64, U64]:
+    instances, lines = tables.instances, tables.lines
+    functions, firsts = group_rows(instances.name)
+    if len(tables.roots) < len(instances) or (instances.checksum != instances.checksum[firsts][functions]).any():
+        return _counts(merge_contexts(tables))
+    # With no inlinees or clashing checksums, which is usual, two sums do what the merge would.
+    places, first_lines = group_rows(functions[lines.instance], lines.location)
+    return sum_by_group(functions, instances.head, len(firsts)), sum_by_group(places, lines.count, len(first_lines))
+
+
+def _percentile(falling: U64, running: U64, cutoff: int, wanted: int) -> Percentile:
+    if not wanted:
+        return Percentile(cutoff, 0, 0)
+    count = falling[np.searchsorted(running, np.uint64(wanted))]
+    return Percentile(cutoff, int(count), len(falling) - int(np.searchsorted(falling[::-1], count)))
