@@ -1,0 +1,166 @@
+"""`pgokit gen`."""
+
+import argparse
+import dataclasses
+import os
+from pathlib import Path
+
+from pgokit.api import generating
+from pgokit.api.kinds import Kind, detect_kind
+from pgokit.binary.program import Program
+from pgokit.cli import merge_heap
+from pgokit.cli.console import print_json, progress_bar, say
+from pgokit.core.errors import InputError, UsageError
+from pgokit.core.source import Source
+from pgokit.generation.pipeline import Generated
+from pgokit.sample.formats.encoding import FORMATS, Encoding
+
+_EXAMPLES = """\
+examples:
+  pgokit gen perf.data --binary app                      writes app.afdo
+  pgokit gen run.perfscript --binary app --format gcc -o app.gcov
+  pgokit gen perf.data --binary app --binary libwork.so -o profiles/
+  pgokit gen memprof.profraw.* --binary app --for clang-19 -o app.memprofdata
+"""
+
+_SAMPLE_SWITCHES = {
+    "no-contexts": "make a flat profile, even if there are call stacks",
+    "no-preinline": "keep every hot context, not only those worth inlining",
+    "no-probes": "key by lines, even if the binary has pseudo probes",
+    "trim-cold": "leave out cold functions",
+    "symbol-list": "store all function names, so that clang can tell cold from new",
+    "md5": "store names as MD5s",
+    "compress": "compress the profile's sections",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("recordings", nargs="+", metavar="RECORDING", help="perf.data, perf script text or raw MemProf dumps")
+    add("--binary", action="append", required=True, metavar="FILE", help="what ran; repeat it for libraries")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        metavar="FILE",
+        help="a folder, or one for each binary (default: NAME.afdo)",
+    )
+    add(
+        "--format",
+        choices=(*FORMATS, "indexed", "yaml"),
+        help="default: extbinary, or indexed for a heap profile",
+    )
+    add("--for", dest="compiler", metavar="clang-N", help="write a form that this compiler reads")
+    add("--debug-file", metavar="PATH", help="the file with the debug info, or a folder to search")
+    add("--dwp", metavar="FILE", help="the package of split debug info (default: BINARY.dwp)")
+    add("--threads", type=int, metavar="N", help="default: one for each core")
+    add("--json", action="store_true", help="print the ledger as JSON")
+
+    add = parser.add_argument_group("sample profiles").add_argument
+    add("--pid", type=int, help="take only this process")
+    add("--event", metavar="NAME", help="take this event, not the main one")
+    add("--kernel", action="store_true", help="insist that each binary is a kernel or a kernel module")
+    for name, meaning in _SAMPLE_SWITCHES.items():
+        add(f"--{name}", action="store_true", help=meaning)
+    merge_heap.add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.json and "-" in (arguments.output or ()):
+        raise UsageError("--json and -o - would both write to standard output")
+    with Source(arguments.recordings[0]) as first:
+        programs = generating.open_programs(
+            arguments.binary, arguments.debug_file, arguments.dwp, arguments.threads
+        )
+        make = _heap_profile if detect_kind(first.head) is Kind.HEAP_DUMP else _sample_profiles
+        return make(arguments, first, programs)
+
+
+def _sample_profiles(arguments: argparse.Namespace, first: Source, programs: list[Program]) -> int:
+    if given := merge_heap.given_options(arguments):
+        raise UsageError(f"{given[0]} is for heap dumps, and {first.name} is not one")
+    encoding = Encoding(arguments.format or "extbinary", md5=arguments.md5, compress=arguments.compress)
+    encoding.check_options()
+    for_gcc = encoding.format.startswith("gcc")
+    outputs = _outputs(arguments.output, programs, ".gcov" if for_gcc else ".afdo")
+    for program in programs:
+        if arguments.kernel and not (program.is_kernel or program.is_relocatable):
+            raise InputError(
+                program.path, "is not a Linux kernel or one of its modules", hint="leave out --kernel"
+            )
+    options = generating.sample_options(
+        pid=arguments.pid,
+        event=arguments.event,
+        contexts=not arguments.no_contexts,
+        preinline=not arguments.no_preinline,
+        probes=not arguments.no_probes,
+        trim_cold=arguments.trim_cold,
+        symbol_list=arguments.symbol_list,
+        for_gcc=for_gcc,
+        threads=arguments.threads,
+    )
+    with progress_bar("reading") as progress:
+        results = list(
+            generating.generate_samples(first, arguments.recordings[1:], programs, options, progress)
+        )
+
+    written = []
+    for result, output in zip(results, outputs, strict=True):
+        if isinstance(result, InputError):
+            say(f"pgokit: error: {result}")
+            continue
+        _write(result, output, encoding, arguments.compiler)
+        written.append(
+            {"binary": result.code.program.path, "output": output, **dataclasses.asdict(result.ledger)}
+        )
+        if not arguments.json:
+            say(f"wrote {output}: {result.ledger}")
+    if arguments.json and written:
+        print_json(written if len(programs) > 1 else written[0])
+    return 0 if len(written) == len(programs) else 1
+
+
+def _write(generated: Generated, output: str, encoding: Encoding, compiler: str | None) -> None:
+    format = encoding.format
+    if format == "gcc":
+        from pgokit.generation.gcc import gcc_format
+
+        format = gcc_format(generated.code)
+    profile = generating.as_profile(generated)
+    profile.write(output, format=format, compiler=compiler, md5=encoding.md5, compress=encoding.compress)
+
+
+def _heap_profile(arguments: argparse.Namespace, first: Source, programs: list[Program]) -> int:
+    for name in ("pid", "event", "kernel", *_SAMPLE_SWITCHES):
+        if getattr(arguments, name.replace("-", "_")):
+            raise UsageError(f"--{name} is for perf recordings, and {first.name} is a heap dump")
+    (arguments.output,) = _outputs(arguments.output, programs[:1], ".memprofdata")
+    with progress_bar("reading") as progress:
+        profile = merge_heap.run(
+            arguments, [first, *arguments.recordings[1:]], binaries=programs, progress=progress
+        )
+    summary = merge_heap.summary(profile)
+    if arguments.json:
+        print_json({"output": arguments.output, **summary})
+    else:
+        counts = ", ".join(
+            f"{count:,} {what.replace('_', ' ')}" for what, count in summary.items() if isinstance(count, int)
+        )
+        say(f"wrote {arguments.output}: heap profile with {counts}")
+    return 0
+
+
+def _outputs(given: list[str] | None, programs: list[Program], suffix: str) -> list[str]:
+    """Where each binary's profile goes."""
+    outputs = given or [""]
+    if len(outputs) == 1 and (not given or outputs[0].endswith(os.sep) or Path(outputs[0]).is_dir()):
+        folder = Path(outputs[0])
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is not a folder; make it first")
+        outputs = [str(folder / (Path(program.path).name + suffix)) for program in programs]
+    if len(outputs) != len(programs):
+        raise UsageError(f"there are {len(programs)} profiles to write, so give -o for each, or one folder")
+    if len(set(outputs)) < len(outputs):
+        raise UsageError("two profiles would be written to one file; give -o for each binary")
+    return outputs

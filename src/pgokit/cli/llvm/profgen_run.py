@@ -1,0 +1,135 @@
+"""Carries out what llvm-profgen's flags ask for."""
+
+import argparse
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgokit.api.kinds import Kind, detect_kind
+from pgokit.binary.program import Program
+from pgokit.cli.console import print_text, progress_bar, say
+from pgokit.cli.llvm.profgen_flags import INPUT_FLAGS, build_parser, library_options
+from pgokit.core.errors import InputError, UsageError, warn
+from pgokit.core.names import to_text
+from pgokit.core.source import Source
+from pgokit.generation.accounting import list_gaps, why_empty
+from pgokit.generation.code import uses_probes
+from pgokit.generation.finishing import density, refinish
+from pgokit.generation.options import Options
+from pgokit.generation.pipeline import complete, load_unsymbolized, require_symbolizable
+from pgokit.generation.reducing import Reducer, Tally
+from pgokit.generation.symbolizing import check_counts
+from pgokit.sample.formats.encoding import Encoding
+from pgokit.sample.tables import SampleTables
+from pgokit.sample.writing import write
+
+
+def run(words: Sequence[str]) -> None:
+    flags = build_parser().parse(words)
+    path = _check_usage(flags)
+    options = library_options(flags)
+    program = Program(flags.binary, debug_file=flags.debug_binary, dwp=flags.dwp)
+    if not flags.skip_symbolization:
+        require_symbolizable(program, options)
+    if flags.kernel and not (program.is_kernel or program.is_relocatable):
+        raise InputError(
+            program.path, "is not a Linux kernel or one of its modules", hint="leave out --kernel"
+        )
+    with Source(path) as source:
+        if flags.llvm_sample_profile:
+            from pgokit.sample.reading import read_tables
+
+            _write(refinish(read_tables(source), program, options), flags.format, program, flags, options)
+        else:
+            _generate(source, program, flags, options)
+
+
+def _check_usage(flags: argparse.Namespace) -> str:
+    """Returns the one input."""
+    inputs = {f"--{name.replace('_', '-')}": getattr(flags, name) for name in INPUT_FLAGS}
+    given: list[str] = [path for path in inputs.values() if path is not None]
+    if len(given) != 1:
+        raise UsageError(f"name exactly one input, with one of {', '.join(inputs)}")
+    if flags.output is None:
+        raise UsageError("name the output with --output")
+    if flags.skip_symbolization and flags.llvm_sample_profile:
+        raise UsageError("--skip-symbolization needs a recording; a sample profile has no addresses")
+    if flags.use_md5 and flags.format != "extbinary":
+        warn("--use-md5 has no effect without --format=extbinary")
+    return given[0]
+
+
+def _generate(source: Source, program: Program, flags: argparse.Namespace, options: Options) -> None:
+    tally = None
+    if flags.unsymbolized_profile:
+        unsymbolized = load_unsymbolized(source, program, _base(program, flags), options)
+    else:
+        tally = _reduce(source, program, flags, options)
+        unsymbolized = check_counts(program, tally, options)
+    if flags.show_detailed_warning:
+        for gap in list_gaps(tally, unsymbolized.code):
+            warn(f"{program.path}: {gap}")
+    if flags.skip_symbolization:
+        from pgokit.generation.unsymbolized_text import write_unsymbolized
+
+        write_unsymbolized(unsymbolized.counts, _base(program, flags), flags.output)
+        return
+
+    generated = complete(unsymbolized, tally, options)
+    if not len(generated.tables.instances):
+        warn(f"the profile is empty: {why_empty(tally, generated.code, generated.ledger)}")
+    if generated.ledger.unused or generated.ledger.unwinding or generated.ledger.is_estimate:
+        say(f"pgokit-profgen: {generated.ledger}")
+    format = flags.format
+    if options.for_gcc:
+        from pgokit.generation.gcc import gcc_format
+
+        format = gcc_format(generated.code)
+    _write(generated.tables, format, program, flags, options)
+
+
+def _reduce(source: Source, program: Program, flags: argparse.Namespace, options: Options) -> Tally:
+    if (kind := detect_kind(source.head)) not in (Kind.PERF_DATA, Kind.PERF_SCRIPT, Kind.OTHER_TEXT):
+        raise InputError(
+            source.name, f"is {kind.value}", hint="pass perf.data, or the text that `perf script` prints"
+        )
+    with progress_bar("reading") as progress:
+        (tally,) = Reducer([program], options).reduce(source, progress)
+    if not tally.report.samples:
+        raise InputError(source.name, "has no samples", hint="record a longer run, or sample more often")
+    if flags.show_mmap_events:
+        for mapping in tally.report.mappings:
+            print_text(f"Mmap: Binary {mapping.path} loaded at {mapping.start:#x}: ")
+    return tally
+
+
+def _base(program: Program, flags: argparse.Namespace) -> int:
+    from pgokit.generation.unsymbolized_text import base_address
+
+    if not flags.use_offset:
+        return 0
+    return base_address(program, of_code=not flags.use_first_loadable_segment_as_base)
+
+
+def _write(
+    tables: SampleTables, format: str, program: Program, flags: argparse.Namespace, options: Options
+) -> None:
+    if flags.show_pseudo_probe and uses_probes(program, options):
+        _show_descriptors(program)
+    if flags.show_density:
+        measured, share = density(tables, options.density_cutoff), options.density_cutoff / 10_000
+        print_text(f"Functions with density >= {measured:.1f} account for {share:.2f}% total sample counts.")
+    encoding = Encoding(
+        format,
+        md5=flags.use_md5 and format == "extbinary",
+        contextless_summary=flags.profile_summary_contextless,
+    )
+    write(tables, flags.output, encoding)
+
+
+def _show_descriptors(program: Program) -> None:
+    descriptors = program.probes.descriptors
+    guids, rows = np.unique(descriptors.guid, return_index=True)
+    described = zip(guids.tolist(), descriptors.names(rows), descriptors.checksum[rows].tolist(), strict=True)
+    entries = (f"GUID: {guid} Name: {to_text(name)}\nHash: {checksum}" for guid, name, checksum in described)
+    print_text("\n".join(["Pseudo Probe Desc:", *entries]))

@@ -1,0 +1,41 @@
+"""What became of every sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ledger:
+    """How a profile was made, and what became of each sample: `samples == used + sum(unused.values())`.
+
+    Attributes:
+        mode: What the profile was made from and is keyed by, in words.
+        is_estimate: Whether counts are estimated from plain samples, for want of branch records.
+        unused: Samples by cause, such as "kernel" or "other module: /usr/lib/libc.so.6".
+        lost: Samples that the kernel dropped. They were never read, so they are not among `samples`.
+        unwinding: How often each thing happened that cost a sample some of its calling contexts.
+        density: The mean count of a line in the sparsest hot function. 50 or more is enough.
+    """
+
+    mode: str
+    is_estimate: bool = False
+    samples: int = 0
+    used: int = 0
+    unused: Mapping[str, int] = field(default_factory=dict)
+    lost: int = 0
+    unwinding: Mapping[str, int] = field(default_factory=dict)
+    density: float = 0
+
+    def __str__(self) -> str:
+        width = len(f"{max(self.samples, self.lost, *self.unwinding.values()):,}") + 2
+
+        def row(count: int, label: str) -> str:
+            return f"{count:{width},}  {count / self.samples:6.1%}  {label}"
+
+        lines = [self.mode]
+        if self.samples:
+            lines += [row(self.samples, "samples read"), row(self.used, "used")]
+            lines += [row(count, f"not used: {cause}") for cause, count in self.unused.items()]
+            lines += [row(self.lost, "more were lost while recording")] if self.lost else []
+            lines += [row(count, f"unwinding: {mishap}") for mishap, count in self.unwinding.items()]
+        return "\n".join(lines)

@@ -1,0 +1,6 @@
+from pgokit.core.columns import I64, U8, U64
+
+def merge_nodes(parent: I64, first_key: U64, second_key: U64) -> tuple[I64, I64]: ...
+def respell_paths(
+    parent: I64, begin: I64, end: I64, restarts: U8, labels: U64, leaves: I64, longest_repeat: int, depth: int
+) -> tuple[I64, U64, I64]: ...

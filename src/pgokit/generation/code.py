@@ -1,0 +1,114 @@
+"""The part of a binary that some counts touch."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pgokit.binary.instructions import Instructions, Kind
+from pgokit.binary.program import Program
+from pgokit.core.columns import I64, U64, Bool, expand_spans, find_sorted
+from pgokit.generation.counts import Counts, Pairs
+from pgokit.generation.functions import Extents, FunctionMap
+from pgokit.generation.options import Options
+from pgokit.generation.places import NamePool, Places
+from pgokit.generation.probes import ProbeMap
+from pgokit.recording.samples import EXTERNAL
+from pgokit.sample.tables import NO_TRAITS, NONE, Trait
+
+_NOWHERE = np.uint64(2**64 - 1)
+
+
+def uses_probes(program: Program, options: Options) -> bool:
+    return options.use_probes and not options.for_gcc and program.has_pseudo_probes
+
+
+def straight_reach(code: Instructions) -> U64:
+    """How far control can run on from each instruction: to the next call, return or direct jump."""
+    stops = code.address[code.is_call | code.is_return | (code.kind == Kind.JUMP)]
+    return np.append(stops, _NOWHERE)[np.searchsorted(stops, code.address)]
+
+
+class SampledCode:
+    """The functions that hold some addresses. Each view of them is decoded when it is first needed."""
+
+    def __init__(
+        self, program: Program, addresses: U64, options: Options, spans: Pairs | None = None
+    ) -> None:
+        """`spans` are ranges to decode from end to end, whichever functions they cross."""
+        self.program = program
+        self._spans = spans or Pairs()
+        self.pool = NamePool()
+        self.by_probes = uses_probes(program, options)
+        self._addresses = addresses[addresses != EXTERNAL]
+        self._whole_program = options.zero_fill_all
+        self._from_symbols = self.by_probes and options.functions_from_symbols
+
+    @property
+    def traits(self) -> Trait:
+        probes = Trait.PROBES if self.by_probes else NO_TRAITS
+        return probes | (Trait.FLOW_SENSITIVE if self.program.uses_fs_discriminators else NO_TRAITS)
+
+    @cached_property
+    def functions(self) -> FunctionMap:
+        addresses = None if self._whole_program else self._addresses
+        return FunctionMap(self.program, addresses, from_symbols=self._from_symbols)
+
+    @cached_property
+    def sampled(self) -> I64:
+        return self.functions.touched(self._addresses)
+
+    @cached_property
+    def instructions(self) -> Instructions:
+        extents = self.functions.extents if self._whole_program else self.functions.extents_of(self.sampled)
+        starts = np.concatenate([extents.start, self._addresses, self._spans.first])
+        ends = np.concatenate([extents.end, self._addresses + np.uint64(1), self._spans.second])
+        return self.program.instructions(starts, ends)
+
+    @cached_property
+    def places(self) -> Places:
+        """One entry an instruction."""
+        return Places(self.program, self.instructions.address, self.pool)
+
+    @cached_property
+    def probes(self) -> ProbeMap:
+        return ProbeMap(self.program, self.functions, self.sampled, self.pool)
+
+    @cached_property
+    def probes_on_instructions(self) -> I64:
+        """The probes that can be counted. The others lie past their function's end."""
+        return np.flatnonzero(self.rows(self.probes.address) != NONE)
+
+    def rows(self, addresses: U64) -> I64:
+        """The instruction that starts at each address, or NONE."""
+        return find_sorted(self.instructions.address, addresses)
+
+    def callee_names(self, targets: U64) -> I64:
+        """The name of the function that starts at each target, or NONE."""
+        if self.by_probes:
+            return self.probes.callee_names(targets)
+        return self.pool.add_canonical(self.functions.names, self.functions.called_at(targets))
+
+    def could_run(self, ranges: Pairs) -> Bool:
+        """Whether each range joins two instructions with no jump between. Hardware reports some that do not."""
+        starts = self.rows(ranges.first)
+        reach = np.append(straight_reach(self.instructions), np.uint64(0))[starts]
+        return (ranges.first <= ranges.second) & (ranges.second <= reach) & (self.rows(ranges.second) != NONE)
+
+    def screened(self, ranges: Pairs, branches: Pairs) -> Counts:
+        """Leaves out impossible ranges and branches. A branch from no instruction comes from outside."""
+        sources = np.where(self.rows(branches.first) == NONE, np.uint64(EXTERNAL), branches.first)
+        branches = branches.replace(first=sources)[self.rows(branches.second) != NONE]
+        return Counts(ranges[self.could_run(ranges)], branches.summed())
+
+    def zero_filled(self, ranges: Pairs) -> Extents:
+        """The code that is known not to have run where it has no count: all of each function that ran."""
+        if self._whole_program:
+            return self.functions.extents
+        return self.functions.extents_of(self.functions.touched(ranges.first))
+
+
+def inside(extents: Extents, addresses: U64) -> Bool:
+    """Which of the sorted addresses lie in an extent."""
+    found = np.zeros(len(addresses), bool)
+    found[expand_spans(*np.searchsorted(addresses, [extents.start, extents.end]))[1]] = True
+    return found

@@ -1,0 +1,1 @@
+"""Profiles that tell how each function behaves under each chain of callers."""

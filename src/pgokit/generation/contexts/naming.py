@@ -1,0 +1,74 @@
+"""Stacks of calls to calling contexts: inlined calls spelled out, recursion folded and depth limited."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgokit.core.columns import I64, U64, Bool, group_rows
+from pgokit.generation.options import ContextOptions
+from pgokit.generation.paths import Spellings, list_paths, merge_contexts, respell
+from pgokit.sample.tables import NONE, Contexts, follow
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A tree of call stacks. Each node is a call at `location` of `scope`.
+
+    A call whose scope is NONE is unknown, and a context starts afresh after it.
+    """
+
+    parent: I64
+    scope: I64
+    location: U64
+
+
+def name_contexts(
+    calls: Calls,
+    scopes: Contexts,
+    stacks: I64,
+    leaves: I64,
+    options: ContextOptions,
+    detached: Bool | None = None,
+) -> tuple[Contexts, I64]:
+    """The context of each scope `leaves[i]` when it runs under `stacks[i]`, as a node of the returned tree.
+
+    A context also starts afresh at a `detached` scope.
+    """
+    pair_of, pairs = group_rows(stacks, leaves)
+    stacks, leaves = stacks[pairs], leaves[pairs]
+
+    # A leaf is like one more call, less its own last frame, so both kinds are spelled out together.
+    scope = np.concatenate([calls.scope, leaves])
+    location = np.concatenate([calls.location, np.zeros(len(leaves), np.uint64)])
+    place_of, places = group_rows(scope, location)
+    starts, frame_name, frame_location = _frames(scopes, scope[places], location[places])
+    labels, frames = group_rows(frame_name, frame_location)
+    is_leaf = np.arange(len(scope)) >= len(calls.scope)
+    restarts = scope == NONE if detached is None else np.append(detached, True)[scope]
+    callers, caller_of = respell(
+        np.concatenate([calls.parent, stacks]),
+        Spellings(labels.view(np.uint64), starts[place_of], starts[place_of + 1] - is_leaf, restarts),
+        np.flatnonzero(is_leaf),
+        longest_repeat=options.longest_repeat,
+        depth=options.max_depth,
+    )
+
+    caller_frames = frames[callers.label]
+    parent = np.concatenate([callers.parent, caller_of])
+    contexts, nodes = merge_contexts(
+        Contexts(
+            parent=parent,
+            site=np.append(frame_location[caller_frames], np.uint64(0))[parent],
+            name=np.concatenate([frame_name[caller_frames], scopes.name[leaves]]),
+        )
+    )
+    return contexts, follow(nodes[len(callers) :], pair_of)
+
+
+def _frames(scopes: Contexts, scope: I64, location: U64) -> tuple[I64, I64, U64]:
+    """The inline chain of each place, outermost first: where each starts, and each frame's name and location."""
+    starts, members = list_paths(scopes.parent, scope)
+    frame_location = np.roll(scopes.site[members], -1)
+    has_frames = scope != NONE
+    frame_location[starts[1:][has_frames] - 1] = location[has_frames]
+    return starts, scopes.name[members], frame_location

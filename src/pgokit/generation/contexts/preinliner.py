@@ -1,0 +1,106 @@
+"""Decides ahead of the compiler which calls it will inline, with the whole program in view.
+
+Only those calls keep a context. The others are merged into their function's own profile, which a ThinLTO
+build could not do across modules.
+"""
+
+import heapq
+from dataclasses import dataclass, field
+
+from pgokit.generation.contexts.call_order import CallGraph, callers_first
+from pgokit.generation.contexts.context_tree import Context, ContextTree
+from pgokit.generation.contexts.sizes import InlinedSizes
+from pgokit.generation.options import InlinerOptions
+from pgokit.sample.tables import Attribute, SampleTables
+
+# LLVM works out size limits in 32 bits, and a product that overflows decides differently.
+_LIMIT_MASK = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Heat:
+    """A call up to `cold` is cold, and one from `hottest` on gets the whole allowance."""
+
+    cold: int
+    hottest: int
+
+
+@dataclass(order=True, slots=True)
+class _Candidate:
+    priority: tuple[bool, int, int, int]
+    context: Context = field(compare=False)
+    count: int = field(compare=False)
+    size: int = field(compare=False)
+
+
+def preinline(
+    tables: SampleTables, sizes: InlinedSizes | None, heat: Heat, options: InlinerOptions
+) -> SampleTables:
+    tree = ContextTree(tables)
+    inliner = _Inliner(tree, sizes, heat, options)
+    for name in callers_first(_warm_calls(tree, heat), order_cycles_by_heat=options.order_cycles_by_heat):
+        if base := tree.gather_base(name):
+            inliner.fill(base)
+    return tree.to_tables()
+
+
+def _warm_calls(tree: ContextTree, heat: Heat) -> CallGraph:
+    """Cold calls are left out, since they come and go between recordings and would upset the order."""
+    graph: CallGraph = {}
+    for context in tree.breadth_first():
+        calls = graph.setdefault(context.name, {})
+        for callee in context.callees.values():
+            calls[callee.name] = calls.get(callee.name, 0) + callee.call_count()
+    return {
+        caller: {
+            callee: count for callee, count in sorted(calls.items()) if count > heat.cold or not heat.cold
+        }
+        for caller, calls in sorted(graph.items())
+    }
+
+
+@dataclass(frozen=True)
+class _Inliner:
+    tree: ContextTree
+    sizes: InlinedSizes | None
+    heat: Heat
+    options: InlinerOptions
+
+    def fill(self, function: Context) -> None:
+        """Inlines the best calls, and then theirs, until the function has used up its budget."""
+        options, size = self.options, self._size(function)
+        budget = max(min(size * options.growth_factor, options.max_budget), options.min_budget)
+        queue: list[_Candidate] = []
+        self._offer_callees(function, queue)
+        while queue and size < budget:
+            best = heapq.heappop(queue)
+            samples = best.context.samples
+            if samples and self._is_worth_it(best, bool(samples.attributes & Attribute.WAS_INLINED.value)):
+                samples.is_inlined = True
+                samples.attributes |= Attribute.SHOULD_BE_INLINED.value
+                size += best.size
+                self._offer_callees(best.context, queue)
+
+    def _offer_callees(self, caller: Context, queue: list[_Candidate]) -> None:
+        for callee in caller.ranked_callees():
+            if callee.samples:
+                count, size = callee.call_count(), self._size(callee)
+                # Calls that cost nothing go first, then the hottest, then the smallest.
+                heapq.heappush(queue, _Candidate((size > 0, -count, size, -callee.guid), callee, count, size))
+
+    def _size(self, context: Context) -> int:
+        if self.sizes:
+            return self.sizes.size_of(context.frames_outwards())
+        return self.tree.line_count(context.samples) if context.samples else 0
+
+    def _is_worth_it(self, call: _Candidate, was_inlined: bool) -> bool:
+        options, heat = self.options, self.heat
+        if options.replay:
+            return was_inlined
+        if call.count <= heat.cold:
+            return call.size < options.cold_size & _LIMIT_MASK
+        hotness = (
+            min((call.count - heat.cold) / (heat.hottest - heat.cold), 1) if heat.hottest != heat.cold else 1
+        )
+        limit = int(options.hot_size * hotness * 100 + options.cold_size + 1)
+        return call.size < (limit * options.inlined_before_factor if was_inlined else limit) & _LIMIT_MASK

@@ -1,0 +1,118 @@
+"""Puts back the frames that tail calls took off the stack, where only one chain of them fits."""
+
+from collections import defaultdict
+from collections.abc import Generator
+
+import numpy as np
+
+from pgokit.binary.instructions import Kind
+from pgokit.core.columns import I64, group_rows
+from pgokit.generation.code import SampledCode
+from pgokit.generation.counts import Pairs
+from pgokit.generation.paths import Paths, Spellings, respell
+from pgokit.sample.tables import NONE
+
+# How many chains of tail calls were found, and the chain if there is just one.
+_Found = tuple[int, tuple[int, ...]]
+
+
+def restore_tail_calls(
+    code: SampledCode, branches: Pairs, stacks: Paths, contexts: I64, functions: I64, longest_chain: int
+) -> tuple[Paths, I64]:
+    """New stacks, and the one that leads from each of `contexts` into the function that ran there."""
+    graph = _TailCallGraph(code, branches, longest_chain)
+    pair_of, pairs = group_rows(contexts, functions)
+    parent = np.concatenate([stacks.parent, contexts[pairs]])
+    reached = np.concatenate([code.functions.function_at(stacks.label), functions[pairs]])
+    call = np.append(stacks.label, np.uint64(0))[parent]
+    # A stack's node ends with its own call. A leaf has none.
+    own = np.append(stacks.label, np.zeros(len(pairs), np.uint64))
+
+    edge_of, edges = group_rows(call, reached, own)
+    spelled = [
+        (*graph.between(caller, function), *([last] if last else []))
+        for caller, function, last in zip(
+            call[edges].tolist(), reached[edges].tolist(), own[edges].tolist(), strict=True
+        )
+    ]
+    starts = np.cumsum([0, *map(len, spelled)])
+    labels = np.array([address for addresses in spelled for address in addresses], np.uint64)
+    spellings = Spellings(labels, starts[edge_of], starts[edge_of + 1], np.zeros(len(parent), bool))
+    return respell(parent, spellings, len(stacks) + pair_of)
+
+
+class _TailCallGraph:
+    """The calls, and the jumps between functions, that the recording saw."""
+
+    def __init__(self, code: SampledCode, branches: Pairs, longest_chain: int) -> None:
+        self._longest_chain = longest_chain
+        self._callees: dict[int, list[int]] = defaultdict(list)
+        self._jumps: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._known: dict[tuple[int, int], _Found] = {}
+
+        branches = branches.replace(context=np.full(len(branches), NONE)).summed()
+        branches = branches[np.lexsort([branches.second, branches.first])]
+        origin, reached = (
+            code.functions.function_at(branches.first),
+            code.functions.function_at(branches.second),
+        )
+        inside = (origin != NONE) & (reached != NONE)
+        branches, origin, reached = branches[inside], origin[inside], reached[inside]
+        rows = code.rows(branches.first)
+        kind = code.instructions.kind[rows]
+        leaves_extent = code.functions.extent_at(branches.first) != code.functions.extent_at(branches.second)
+        is_tail_call = ((kind == Kind.JUMP) & (origin != reached)) | (
+            (kind == Kind.INDIRECT_JUMP) & leaves_extent
+        )
+
+        edges = np.stack([branches.first, origin.view(np.uint64), reached.view(np.uint64)], axis=1)
+        for address, _, callee in dict.fromkeys(map(tuple, edges[code.instructions.is_call[rows]].tolist())):
+            self._callees[address].append(callee)
+        for address, caller, callee in dict.fromkeys(map(tuple, edges[is_tail_call].tolist())):
+            self._jumps[caller].append((address, callee))
+        self._jumped_to = set(reached[is_tail_call].tolist())
+
+    def between(self, call: int, function: int) -> tuple[int, ...]:
+        """The addresses of the tail calls through which the call at `call` got to `function`."""
+        callees = self._callees.get(call, [])
+        if function in callees or function not in self._jumped_to:
+            return ()
+        found = [self._chains(callee, function) for callee in callees]
+        return max(found)[1] if sum(count for count, _ in found) == 1 else ()
+
+    def _chains(self, start: int, goal: int) -> _Found:
+        """Runs the search on a stack of its own, since a chain can be longer than Python's."""
+        on_path: set[int] = set()
+        searches = [self._search(start, goal, on_path)]
+        found: _Found | None = None
+        while searches:
+            try:
+                deeper = next(searches[-1]) if found is None else searches[-1].send(found)
+            except StopIteration as finished:
+                found = finished.value
+                searches.pop()
+            else:
+                found = None
+                searches.append(self._search(deeper, goal, on_path))
+        return found or (0, ())
+
+    def _search(self, function: int, goal: int, on_path: set[int]) -> Generator[int, _Found, _Found]:
+        """Yields each function to search from next, and is sent what was found there."""
+        if function == goal:
+            return 1, ()
+        if function in on_path:
+            return 0, ()
+        if (function, goal) not in self._known:
+            if len(on_path) == self._longest_chain:
+                return 0, ()
+            on_path.add(function)
+            total: int = 0
+            chain: tuple[int, ...] = ()
+            for address, callee in self._jumps.get(function, ()):
+                count, rest = yield callee
+                total, chain = total + count, (address, *rest) if count else chain
+                if total > 1:
+                    break
+            on_path.remove(function)
+            self._known[function, goal] = total, chain
+        return self._known[function, goal]

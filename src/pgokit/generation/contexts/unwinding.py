@@ -1,0 +1,148 @@
+"""Samples with call stacks and branch records to counts by call stack."""
+
+import dataclasses
+import threading
+from collections import Counter
+
+import numpy as np
+
+from pgokit.binary.program import Program
+from pgokit.core.columns import U8, U64, find_sorted
+from pgokit.generation.code import straight_reach
+from pgokit.generation.contexts import _unwinder
+from pgokit.generation.counts import Pairs, StackCounts
+from pgokit.generation.mishaps import Mishap
+from pgokit.generation.paths import Spellings, respell
+from pgokit.recording.counts import BranchCounter, PairCounts
+from pgokit.recording.samples import EXTERNAL, SampleBatch
+from pgokit.sample.tables import NONE
+
+_PAGE_BITS = 15
+_LONGEST_INSTRUCTION = 16
+# How far past a page to look for the jump that ends a run of straight code.
+_LOOKAHEAD = 1024
+
+
+class CodePages:
+    """What the unwinder must know of each instruction, decoded a page at a time and shared by threads."""
+
+    def __init__(self, program: Program, *, entries_from_symbols: bool) -> None:
+        self._program, self._entries_from_symbols = program, entries_from_symbols
+        self._pages: dict[int, tuple[U64, U8, U64, U64]] = {}
+        self._lock = threading.Lock()
+
+    def describe(self, page: int) -> tuple[U64, U8, U64, U64]:
+        """Each instruction's address, flags, straight reach, and the call just before it (or 0)."""
+        with self._lock:
+            if page not in self._pages:
+                self._pages[page] = self._decode(page << _PAGE_BITS, (page + 1 << _PAGE_BITS) - 1)
+            return self._pages[page]
+
+    def _decode(self, first: int, last: int) -> tuple[U64, U8, U64, U64]:
+        window = np.array(
+            [max(first - _LONGEST_INSTRUCTION, 0), min(last + _LOOKAHEAD, 2**64 - 1)], np.uint64
+        )
+        code = self._program.instructions(window[:1], window[1:])
+        # The frame pointer is not yet set in a function's first two instructions, and gone in its last two.
+        has_no_frame = code.is_return.copy()
+        has_no_frame[:-1] |= code.is_return[1:]
+        entries = find_sorted(code.address, self._function_starts(window))
+        entries = entries[entries != NONE]
+        has_no_frame[entries] = has_no_frame[np.minimum(entries + 1, len(has_no_frame) - 1)] = True
+
+        flags = (
+            code.is_call * _unwinder.IS_CALL
+            | code.is_return * _unwinder.IS_RETURN
+            | has_no_frame * _unwinder.HAS_NO_FRAME
+        ).astype(np.uint8)
+        call_before = np.zeros_like(code.address)
+        call_before[1:] = (code.address * code.is_call)[:-1]
+        own = (first <= code.address) & (code.address <= last)
+        return code.address[own], flags[own], straight_reach(code)[own], call_before[own]
+
+    def _function_starts(self, window: U64) -> U64:
+        symbols = self._program.function_symbols
+        nearby = slice(*np.searchsorted(symbols.address, window))
+        starts = [symbols.address[nearby][(symbols.size[nearby] > 0) & self._entries_from_symbols]]
+        if self._program.has_debug_info:
+            starts.append(
+                self._program.debug_info.function_ranges(np.append(symbols.address[nearby], window[0])).start
+            )
+        return np.concatenate(starts)
+
+
+class StackScreen:
+    """A sink that passes to a BranchCounter only the samples whose stacks could be unwound."""
+
+    def __init__(self, pages: CodePages, counter: BranchCounter) -> None:
+        self._unwinder = _unwinder.Unwinder(pages.describe, _PAGE_BITS)
+        self.counter = counter
+
+    def add(self, batch: SampleBatch) -> None:
+        self._unwinder.screen(batch.weights, batch.stack_starts, batch.frames)
+        self.counter.add(batch)
+
+    def mishaps(self) -> Counter[Mishap]:
+        return _screened_out(self._unwinder)
+
+
+class StackUnwinder:
+    """A sink that credits each range and branch to the call stack under which it ran."""
+
+    def __init__(self, pages: CodePages) -> None:
+        self._unwinder = _unwinder.Unwinder(pages.describe, _PAGE_BITS)
+
+    def add(self, batch: SampleBatch) -> None:
+        self._unwinder.screen(batch.weights, batch.stack_starts, batch.frames)
+        self._unwinder.unwind(
+            batch.weights, batch.stack_starts, batch.frames, batch.branch_starts, batch.sources, batch.targets
+        )
+
+    def counts(self) -> StackCounts:
+        steps, counts = self._unwinder.steps()
+        ran, entered = steps["between"] == _unwinder.RAN, steps["target"] != EXTERNAL
+        ranges = Pairs(
+            context=steps["range_stack"], first=steps["target"], second=steps["range_end"], count=counts
+        )
+        branches = Pairs(
+            context=steps["branch_stack"], first=steps["source"], second=steps["target"], count=counts
+        )
+        ranges, branches = ranges[ran].summed(), branches[entered].summed()
+
+        # A compiler never sees a caller outside the binary, so a context starts afresh after one.
+        parent, call = self._unwinder.stacks().T.copy()
+        spellings = Spellings.single(call)
+        spellings = dataclasses.replace(
+            spellings, end=spellings.begin + (call > EXTERNAL), restarts=call == EXTERNAL
+        )
+        stacks, leaves = respell(
+            parent.view(np.int64), spellings, np.concatenate([ranges.context, branches.context])
+        )
+        return StackCounts(
+            ranges.replace(context=leaves[: len(ranges)]),
+            branches.replace(context=leaves[len(ranges) :]),
+            stacks,
+        )
+
+    def samples(self) -> PairCounts:
+        """Each unwound sample once, under an address of its newest branch."""
+        steps, counts = self._unwinder.steps()
+        newest = steps["between"] == _unwinder.FIRST
+        addresses = np.where(steps["target"] == EXTERNAL, steps["source"], steps["target"])[newest]
+        return PairCounts.of(addresses, addresses, counts[newest])
+
+    def mishaps(self) -> Counter[Mishap]:
+        steps, counts = self._unwinder.steps()
+        kinds = {
+            Mishap.UNPAIRED_EXTERNAL: steps["between"] == _unwinder.UNPAIRED,
+            Mishap.IMPOSSIBLE_RANGE: steps["between"] == _unwinder.IMPOSSIBLE,
+            Mishap.MISSED_FRAME: steps["missed_frame"] > 0,
+        }
+        found = Counter({mishap: int(counts[steps_of_kind].sum()) for mishap, steps_of_kind in kinds.items()})
+        found[Mishap.EXTERNAL_LEAF] = self._unwinder.external_leaves
+        found[Mishap.CUT_STACK] = self._unwinder.cut_stacks
+        return found + _screened_out(self._unwinder)
+
+
+def _screened_out(unwinder: _unwinder.Unwinder) -> Counter[Mishap]:
+    return +Counter({Mishap.NO_STACK: unwinder.stackless, Mishap.NO_FRAME: unwinder.frameless})

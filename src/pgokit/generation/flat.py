@@ -1,0 +1,126 @@
+"""Counts without contexts to a profile, by lines or by probes."""
+
+import dataclasses
+
+import numpy as np
+
+from pgokit.core.columns import I64, U64, Bool, group_rows, sum_by_group
+from pgokit.generation.code import SampledCode, inside
+from pgokit.generation.counts import Counts, Pairs, spread
+from pgokit.generation.options import Options
+from pgokit.sample.building import build
+from pgokit.sample.counts import find_lines, with_totals_from_bodies
+from pgokit.sample.tables import (
+    NONE,
+    Contexts,
+    Instances,
+    Lines,
+    Rows,
+    SampleTables,
+    Targets,
+    follow,
+    subtree_sums,
+)
+
+
+def flat_profile(code: SampledCode, counts: Counts, options: Options) -> SampleTables:
+    rows = _by_probes(code, counts) if code.by_probes else _by_lines(code, counts, add_up=options.raw_hits)
+    tables = with_lines_covering_calls(build(rows))
+    return with_totals_from_bodies(tables) if options.totals_from_bodies else tables
+
+
+def with_lines_covering_calls(tables: SampleTables) -> SampleTables:
+    """Raises a line's count to the sum of its calls, which include each sample's oldest and newest branch.
+
+    LLVM leaves the lines of inlined copies as they are, and so do we.
+    """
+    lines, calls = tables.lines, tables.calls[tables.instances.parent[tables.calls.instance] == NONE]
+    called = sum_by_group(find_lines(tables, calls.instance, calls.location), calls.count, len(lines))
+    return dataclasses.replace(tables, lines=lines.replace(count=np.maximum(lines.count, called)))
+
+
+def hottest(lines: Lines) -> Lines:
+    """A line ran as often as the hottest of its instructions."""
+    groups, firsts = group_rows(lines.instance, lines.location)
+    counts = np.zeros(len(firsts), np.uint64)
+    np.maximum.at(counts, groups, lines.count)
+    return lines[firsts].replace(count=counts)
+
+
+def _by_lines(code: SampledCode, counts: Counts, *, add_up: bool) -> Rows:
+    places, instructions = code.places, code.instructions
+    scopes, scope = places.scopes()
+    listed, ran = times_run(code, counts.ranges, instructions.address)
+    listed &= places.is_known
+    lines = Lines(instance=scope[listed], location=places.location[listed], count=ran[listed])
+    # Totals weigh each instruction by its length, which is what the compiler's thresholds were tuned on.
+    totals = sum_by_group(lines.instance, lines.count * instructions.size[listed], len(scopes))
+    if not add_up:
+        lines = hottest(lines.replace(count=lines.count * places.duplication[listed]))
+
+    callees = code.callee_names(counts.branches.second)
+    is_call = callees != NONE
+    callees, branches = callees[is_call], counts.branches[is_call]
+    sources = code.rows(branches.first)
+    known = follow(scope, sources) != NONE
+    sources = sources[known]
+    calls = Targets(
+        instance=scope[sources],
+        location=places.location[sources],
+        name=callees[known],
+        count=branches.count[known],
+    )
+    instances, lines, calls = used_scopes(scopes, totals, lines, calls)
+    entered = Instances(name=callees, head=branches.count)
+    return Rows(code.pool.names, Instances.join(instances, entered), lines, calls, traits=code.traits)
+
+
+def _by_probes(code: SampledCode, counts: Counts) -> Rows:
+    probes, countable = code.probes, code.probes_on_instructions
+    listed, ran = times_run(code, counts.ranges, probes.address[countable])
+    counted = countable[listed]
+    lines = Lines(instance=probes.scope[counted], location=probes.location[counted], count=ran[listed])
+    totals = sum_by_group(lines.instance, lines.count, len(probes.scopes))
+    entries = lines[probes.is_entry[counted]]
+    heads = sum_by_group(entries.instance, entries.count, len(totals)) * (probes.scopes.parent == NONE)
+
+    callees, sources = code.callee_names(counts.branches.second), probes.call_at(counts.branches.first)
+    known = (callees != NONE) & (sources != NONE)
+    sources = sources[known]
+    calls = Targets(
+        instance=probes.scope[sources],
+        location=probes.call_site[sources],
+        name=callees[known],
+        count=counts.branches.count[known],
+    )
+    tables = used_scopes(probes.scopes, totals, lines, calls, head=heads, checksum=probes.checksum)
+    return Rows(code.pool.names, *tables, traits=code.traits)
+
+
+def times_run(code: SampledCode, ranges: Pairs, addresses: U64) -> tuple[Bool, U64]:
+    """Which of the sorted addresses belong in the profile, and how often each ran."""
+    _, rows, counts = spread(ranges, addresses)
+    ran = np.zeros(len(addresses), np.uint64)
+    ran[rows] = counts
+    return inside(code.zero_filled(ranges), addresses) | (ran > 0), ran
+
+
+def used_scopes(
+    scopes: Contexts, own_totals: U64, lines: Lines, calls: Targets, **columns: U64
+) -> tuple[Instances, Lines, Targets]:
+    """Makes an instance of each scope that holds a line, a call, or a scope that does."""
+    uses = np.bincount(np.concatenate([lines.instance, calls.instance]), minlength=len(scopes))
+    used = subtree_sums(scopes.parent, uses) > 0
+    numbers: I64 = np.cumsum(used) - 1
+    instances = Instances(
+        parent=follow(numbers, scopes.parent),
+        site=scopes.site,
+        name=scopes.name,
+        total=subtree_sums(scopes.parent, own_totals),
+        **columns,
+    )
+    return (
+        instances[used],
+        lines.replace(instance=numbers[lines.instance]),
+        calls.replace(instance=numbers[calls.instance]),
+    )

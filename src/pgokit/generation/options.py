@@ -1,0 +1,66 @@
+"""Everything that can be chosen about generating a sample profile. Defaults are those of llvm-profgen 22."""
+
+from dataclasses import dataclass, field
+
+from pgokit.recording.options import ReadOptions
+from pgokit.sample.summary import Thresholds
+
+UNLIMITED = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class InlinerOptions:
+    """Sizes are in bytes of machine code, or in profile lines if `sizes_from_binary` is off."""
+
+    sizes_from_binary: bool = True
+    # Repeat the decisions of the profiled build instead of making any.
+    replay: bool = False
+    hot_size: int = 1500
+    cold_size: int = 0
+    inlined_before_factor: int = 100
+    growth_factor: int = 12
+    min_budget: int = 100
+    max_budget: int = 50_000
+    order_cycles_by_heat: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextOptions:
+    # The longest run of frames that is kept only once when recursion repeats it.
+    longest_repeat: int = UNLIMITED
+    # How many callers a context keeps: in all, and of real stack frames (probe profiles only).
+    max_depth: int = UNLIMITED
+    max_stack_depth: int = UNLIMITED
+    infer_tail_calls: bool = True
+    max_tail_calls: int = 2**32 - 2
+    inliner: InlinerOptions | None = field(default_factory=InlinerOptions)
+    # None: only when the pre-inliner is off, as it merges cold contexts itself.
+    merge_cold: bool | None = None
+    cold_depth: int = 1
+    nested: bool = True
+    merged_bases: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    use_stacks: bool = True
+    # Without `use_stacks`, still drop the samples whose stacks the unwinder would not trust.
+    screen_stacks: bool = False
+    sample_period: int | None = None
+    # Count each sample's own address once, instead of estimating how often blocks ran.
+    raw_hits: bool = False
+
+    for_gcc: bool = False
+    use_probes: bool = True
+    functions_from_symbols: bool = True
+    zero_fill_all: bool = False
+    totals_from_bodies: bool = False
+    contexts: ContextOptions = field(default_factory=ContextOptions)
+
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    trim_cold: bool = False
+    symbol_list: bool = False
+    # Density is that of the sparsest of the functions that hold this many millionths of all counts.
+    density_cutoff: int = 990_000
+    density_wanted: float = 50

@@ -1,0 +1,118 @@
+"""Where instructions lie in the source, in a profile's terms: function, line offset and discriminator."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from pgokit.binary.program import Program
+from pgokit.core.columns import I64, U64, Bool, expand_spans
+from pgokit.core.names import canonical_name
+from pgokit.generation.discriminators import base_discriminators, duplication_factors, probe_numbers
+from pgokit.generation.paths import merge_contexts, merge_nodes
+from pgokit.sample.tables import NONE, Contexts, follow, locations
+
+# An offset from the function's first line wraps around, so a line above that one reads as 65535 or so.
+_OFFSET_MASK = 0xFFFF
+
+
+class NamePool:
+    """Numbers the names of one profile."""
+
+    def __init__(self, names: Iterable[bytes] = ()) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self.add(names)
+
+    def add(self, names: Iterable[bytes]) -> I64:
+        numbers = self._numbers
+        return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+
+    def add_canonical(self, names: list[bytes], rows: I64) -> I64:
+        """The number of the canonical form of each `names[row]`. NONE stays NONE."""
+        used = np.flatnonzero(np.bincount(rows + 1)[1:])
+        numbers = np.full(len(names), NONE)
+        numbers[used] = self.add(canonical_name(names[row]) for row in used.tolist())
+        return follow(numbers, rows)
+
+    @property
+    def names(self) -> list[bytes]:
+        return list(self._numbers)
+
+
+class Places:
+    """The inline chains of some addresses. Unless it says otherwise, an array has one entry an address.
+
+    A scope is a function, or a copy of one inlined into another scope.
+    """
+
+    def __init__(self, program: Program, addresses: U64, pool: NamePool) -> None:
+        chains = program.debug_info.symbolize(addresses)
+        self.missing_dwo: Bool = chains.missing_dwo
+        self._flow_sensitive = program.uses_fs_discriminators
+
+        # A chain ends at its first frame without a name.
+        begin = chains.starts[:-1]
+        unnamed = np.append(np.flatnonzero(chains.name < 0), len(chains.name))
+        end = np.minimum(chains.starts[1:], unnamed[np.searchsorted(unnamed, begin)])
+        chain, frames = expand_spans(begin, end)
+        self._caller = np.where(frames == begin[chain], NONE, np.arange(len(frames)) - 1)
+        self._leaf = np.where(end > begin, np.cumsum(end - begin) - 1, NONE)[chains.chain]
+        self._name = pool.add_canonical(program.debug_info.names, chains.name[frames].astype(np.int64))
+        self._offset = (chains.line[frames] - chains.first_line[frames]) & _OFFSET_MASK
+        self._discriminator = chains.discriminator[frames]
+
+    @property
+    def is_known(self) -> Bool:
+        known: Bool = self._leaf != NONE
+        return known
+
+    @cached_property
+    def location(self) -> U64:
+        return _at(self._locations, self._leaf)
+
+    @property
+    def raw_location(self) -> U64:
+        """With the whole discriminator, not only its base."""
+        return _at(self._raw_locations, self._leaf)
+
+    @cached_property
+    def duplication(self) -> U64:
+        if self._flow_sensitive:
+            return np.ones(len(self._leaf), np.uint64)
+        return _at(duplication_factors(self._discriminator).astype(np.uint64), self._leaf)
+
+    def scopes(self) -> tuple[Contexts, I64]:
+        """The tree of scopes, and each address's own."""
+        return self._scopes(self._locations)
+
+    def sized_scopes(self, *, by_probes: bool) -> tuple[Contexts, I64]:
+        """The same, with call sites keyed as the pre-inliner looks up sizes."""
+        return self._scopes(
+            locations(probe_numbers(self._discriminator)) if by_probes else self._raw_locations
+        )
+
+    def inlined_through(self) -> I64:
+        """A number that is equal for addresses inlined through the very same calls."""
+        calls, _ = merge_nodes(self._caller, self._raw_locations, self._name)
+        return follow(follow(calls, self._caller), self._leaf)
+
+    @cached_property
+    def _raw_locations(self) -> U64:
+        return locations(self._offset, self._discriminator)
+
+    @cached_property
+    def _locations(self) -> U64:
+        if self._flow_sensitive:
+            return self._raw_locations
+        return locations(self._offset, base_discriminators(self._discriminator))
+
+    def _scopes(self, sites: U64) -> tuple[Contexts, I64]:
+        scopes, nodes = merge_contexts(
+            Contexts(parent=self._caller, site=_at(sites, self._caller), name=self._name)
+        )
+        return scopes, follow(nodes, self._leaf)
+
+
+def _at(values: U64, rows: I64) -> U64:
+    """`values[rows]`, with zero for NONE."""
+    return np.append(values, np.uint64(0))[rows]
