@@ -94,7 +94,7 @@ uint64_t count_words(Random &random) {
     counts[word]++;
   }
   std::vector<std::pair<std::string, int>> ranked(counts.begin(), counts.end());
-  std::stable_sort(ranked.begin(), ranked.end(), [](auto &a, auto &b) { return a.second > b.second; });
+  std::sort(ranked.begin(), ranked.end(), [](auto &a, auto &b) { return a.second > b.second; });
   return ranked.front().second + ranked.size();
 }
 

@@ -10,7 +10,7 @@ cdef const char *ONE_BYTE = (
     b"mmmmbzxxmmmmbzxx"
     b"mmmmbzpxmmmmbzpx"
     b"mmmmbzpxmmmmbzpx"
-    b"................"
+    b"pppppppppppppppp"
     b"................"
     b"xxVmppppzZbB...."
     b"bbbbbbbbbbbbbbbb"
@@ -18,14 +18,14 @@ cdef const char *ONE_BYTE = (
     b"..........x....."
     b"aaaa....bz......"
     b"bbbbbbbbvvvvvvvv"
-    b"BBw.VVgge.w..bx."
-    b"mmmmx.x.mmmmmmmm"
+    b"ggw.VVgge.w..bx."
+    b"ggggx.x.mmmmmmmm"
     b"bbbbbbbbzzxb...."
     b"pxpp..gg......gg"
 )
 cdef const char *AFTER_0F = (
     b"mmmmx.....x.xm.B"
-    b"mmmmmmmmmmmmmmmm"
+    b"mmmmmmmmmxxxmxmm"
     b"rrrrxxxxmmmmmmmm"
     b"......x..x.xxxxx"
     b"mmmmmmmmmmmmmmmm"
@@ -39,7 +39,7 @@ cdef const char *AFTER_0F = (
     b"mmBmBBBm........"
     b"mmmmmmmmmmmmmmmm"
     b"mmmmmmmmmmmmmmmm"
-    b"mmmmmmmmmmmmmmmm"
+    b"mmmmmmmmmmmmmmmx"
 )
 
 cdef enum:
@@ -95,15 +95,13 @@ cdef inline bint decode_x86(Cursor *cursor, Instruction *found) noexcept nogil:
         prefixes.short_operand |= opcode == 0x66
         prefixes.short_address |= opcode == 0x67
         prefixes.repeat = opcode if opcode in (REP, REPNE) else prefixes.repeat
-        opcode = read_u8(cursor)
-    if opcode & 0xf0 == 0x40:
-        prefixes.wide = opcode & 8 != 0
+        prefixes.wide = opcode & 0xf8 == 0x48  # REX counts only as the last prefix
         opcode = read_u8(cursor)
     if opcode == REX2:
         opcode = read_u8(cursor)
         prefixes.wide, opcode_map = opcode & 8 != 0, opcode >> 7
         opcode = read_u8(cursor)
-    elif opcode == ESCAPE:
+    if opcode == ESCAPE and opcode_map == MAP_ONE_BYTE:
         opcode, opcode_map = read_u8(cursor), MAP_0F
     if opcode_map == MAP_0F:
         return decode_escaped(cursor, opcode, prefixes, found)
@@ -112,6 +110,7 @@ cdef inline bint decode_x86(Cursor *cursor, Instruction *found) noexcept nogil:
     if ONE_BYTE[opcode] == b"g":
         return decode_group(cursor, opcode, prefixes, found)
     found.kind = one_byte_kind(opcode)
+    prefixes.wide |= found.kind == CALL
     return read_operands(cursor, ONE_BYTE[opcode], prefixes, found)
 
 
@@ -163,6 +162,8 @@ cdef bint decode_group(Cursor *cursor, uint8_t opcode, Prefixes prefixes, Instru
         return member != 7 and (in_memory or member not in (3, 5))
     if opcode in (0xf6, 0xf7):
         return read_operands(cursor, immediate, prefixes, found) if member == 0 else member != 1
+    if opcode in (0xc0, 0xc1, 0xd0, 0xd1, 0xd2, 0xd3):  # shifts
+        return member != 6 and read_operands(cursor, b"b" if opcode < 0xd0 else b".", prefixes, found)
     if opcode in (0xc6, 0xc7):
         if opcode == 0xc7 and modrm == 0xf8:  # xbegin
             found.kind = CONDITIONAL_JUMP
@@ -178,6 +179,7 @@ cdef bint decode_escaped(Cursor *cursor, uint8_t opcode, Prefixes prefixes, Inst
         read_modrm(cursor)
         return read_operands(cursor, b"w", prefixes, found)
     found.kind = CONDITIONAL_JUMP if opcode & 0xf0 == 0x80 else TRAP if opcode in (0x0b, 0xb9) else PLAIN
+    prefixes.wide = False
     return read_operands(cursor, AFTER_0F[opcode], prefixes, found)
 
 
