@@ -6,38 +6,53 @@ Only the names in `__all__` are public. Each is imported on first use, to keep s
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pgokit.core.errors import InputError, OutputError, PgokitError, PgokitWarning, UsageError
+from pgokit.core.errors import InputError as InputError
+from pgokit.core.errors import OutputError as OutputError
+from pgokit.core.errors import PgokitError as PgokitError
+from pgokit.core.errors import PgokitWarning as PgokitWarning
+from pgokit.core.errors import UsageError as UsageError
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "HeapProfile": "heap.profile",
-    "SampleProfile": "sample.profile",
-    "generate": "api.generating",
-    "merge": "api.merging",
-    "read": "api.reading",
+_EXPORTS = {
+    "api.generating": ("generate", "generate_each"),
+    "api.merging": ("merge",),
+    "api.reading": ("read",),
+    "core.ledger": ("Ledger",),
+    "heap.dumps": ("HeapBlock", "HeapDump", "HeapSegment"),
+    "heap.profile": ("HeapProfile",),
+    "heap.records": ("HeapCallSite", "HeapContext", "HeapFrame", "HeapRecord"),
+    "heap.verdicts": ("HeapThresholds",),
+    "sample.function": ("FunctionProfile",),
+    "sample.overlap": ("Overlap", "OverlapCounts"),
+    "sample.profile": ("SampleProfile", "SampleSummary"),
+    "sample.remapping": ("Remapping",),
 }
-
-__all__ = [
-    "HeapProfile",
-    "InputError",
-    "OutputError",
-    "PgokitError",
-    "PgokitWarning",
-    "SampleProfile",
-    "UsageError",
-    "generate",
-    "merge",
-    "read",
-]
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
-    from pgokit.api.generating import generate
-    from pgokit.api.merging import merge
-    from pgokit.api.reading import read
-    from pgokit.heap.profile import HeapProfile
-    from pgokit.sample.profile import SampleProfile
+    from pgokit.api.generating import generate as generate
+    from pgokit.api.generating import generate_each as generate_each
+    from pgokit.api.merging import merge as merge
+    from pgokit.api.reading import read as read
+    from pgokit.core.ledger import Ledger as Ledger
+    from pgokit.heap.dumps import HeapBlock as HeapBlock
+    from pgokit.heap.dumps import HeapDump as HeapDump
+    from pgokit.heap.dumps import HeapSegment as HeapSegment
+    from pgokit.heap.profile import HeapProfile as HeapProfile
+    from pgokit.heap.records import HeapCallSite as HeapCallSite
+    from pgokit.heap.records import HeapContext as HeapContext
+    from pgokit.heap.records import HeapFrame as HeapFrame
+    from pgokit.heap.records import HeapRecord as HeapRecord
+    from pgokit.heap.verdicts import HeapThresholds as HeapThresholds
+    from pgokit.sample.function import FunctionProfile as FunctionProfile
+    from pgokit.sample.overlap import Overlap as Overlap
+    from pgokit.sample.overlap import OverlapCounts as OverlapCounts
+    from pgokit.sample.profile import SampleProfile as SampleProfile
+    from pgokit.sample.profile import SampleSummary as SampleSummary
+    from pgokit.sample.remapping import Remapping as Remapping
 else:
+    __all__ = [*_HOMES, "InputError", "OutputError", "PgokitError", "PgokitWarning", "UsageError"]
 
     def __getattr__(name):
         if name not in _HOMES:
