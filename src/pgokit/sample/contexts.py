@@ -41,6 +41,8 @@ def _merge_cold(tables: SampleTables, cold: Bool, frames: int, threshold: int) -
     contexts, shortened = _add_suffixes(tables.contexts, roots.context[cold], frames)
     context = roots.context.copy()
     context[cold] = shortened
+    contexts, distinct = sorted_contexts(contexts, np.arange(len(tables.names)))
+    context = distinct[context]
     kept = sum_by_group(context, roots.total, len(contexts))[context] >= threshold
     # The warm go first, so that a context that is already there keeps its attributes and checksum.
     order = np.concatenate([np.flatnonzero(~cold), np.flatnonzero(cold & kept)])
@@ -73,5 +75,4 @@ def _add_suffixes(contexts: Contexts, leaves: I64, frames: int) -> tuple[Context
         parts.append(level[firsts])
         suffixes[reaching] = size + groups
         size += len(firsts)
-    distinct, ids = sorted_contexts(Contexts.join(*parts), np.arange(contexts.name.max() + 1))
-    return distinct, ids[suffixes]
+    return Contexts.join(*parts), suffixes

@@ -21,13 +21,6 @@ def with_totals_from_bodies(tables: SampleTables) -> SampleTables:
     return replace(tables, instances=tables.instances.replace(total=totals))
 
 
-def with_lines_covering_calls(tables: SampleTables) -> SampleTables:
-    """Raises each line's count to the sum of its calls."""
-    lines, calls = tables.lines, tables.calls
-    called = sum_by_group(find_lines(tables, calls.instance, calls.location), calls.count, len(lines))
-    return replace(tables, lines=lines.replace(count=np.maximum(lines.count, called)))
-
-
 def find_lines(tables: SampleTables, instance: I64, location: U64) -> I64:
     """The row of `tables.lines` at each of these places, or NONE."""
     return find_rows((tables.lines.instance, tables.lines.location), (instance, location))

@@ -32,8 +32,9 @@ class Merger:
         # The first input that had any function.
         self._first: str | None = None
 
-    def add(self, rows: Rows, weight: int = 1, label: str = "the profile") -> None:
-        """Adds a profile `weight` times. One that does not fit the others is an error, and changes nothing."""
+    def add(self, rows: Rows, label: str, weight: int = 1) -> None:
+        """Adds a profile `weight` times. One that does not fit the others changes nothing, and raises an
+        InputError that calls it `label`."""
         self._take_traits(rows, label)
         self._symbols |= rows.symbols
         known = self._names

@@ -28,6 +28,7 @@ from pgokit.sample.summary import SCALE, Thresholds, summarize
 from pgokit.sample.tables import NONE, Name, SampleTables, Trait
 
 if TYPE_CHECKING:
+    from pgokit.core.ledger import Ledger
     from pgokit.sample.overlap import Overlap
     from pgokit.sample.remapping import NameFinder, Remapping
 
@@ -51,8 +52,12 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
 
     A key is a name, an MD5, or in a context profile a context such as `"main:3 @ foo"`. A name finds its
     function in an MD5 profile too, and the other way round. A profile never changes: methods return new ones.
+
+    Attributes:
+        ledger: What became of each sample, on a profile that comes straight from `generate`.
     """
 
+    ledger: "Ledger | None" = None
     _tables: SampleTables
 
     def __init__(self, functions: Iterable[FunctionProfile] = ()) -> None:
@@ -83,8 +88,9 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
     def __repr__(self) -> str:
         return f"<SampleProfile: {len(self):,} {'contexts' if self.has_contexts else 'functions'}, total {self.total:,}>"
 
-    def __getstate__(self) -> dict[str, SampleTables]:
-        return {"_tables": replace(self._tables)}
+    def __getstate__(self) -> dict[str, object]:
+        """Leaves out what is cached."""
+        return {"_tables": replace(self._tables), "ledger": self.ledger}
 
     @property
     def total(self) -> int:
@@ -251,8 +257,7 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
         """
         tables = self._tables
         encoding = Encoding(format, md5, compress, split=split, vtables=bool(len(tables.vtables)), all_attributes=True)
-        if idle := encoding.idle_options():
-            raise UsageError(f"the {format} format has no {idle[0]} option; use extbinary")
+        encoding.check_options()
         if compiler is not None:
             tables, encoding = writing.for_clang(tables, encoding, clang_version(compiler))
         writing.write(tables, path, encoding)

@@ -56,7 +56,9 @@ class Thresholds:
     contextless: bool | None = None
 
     def of(self, tables: SampleTables) -> tuple[int, int]:
-        summary = summarize(tables, contextless=self.contextless)
+        return self.within(summarize(tables, contextless=self.contextless))
+
+    def within(self, summary: Summary) -> tuple[int, int]:
         hot = summary.count_at(self.hot_cutoff) if self.hot_count is None else self.hot_count
         cold = summary.count_at(self.cold_cutoff) if self.cold_count is None else self.cold_count
         return hot, cold

@@ -9,6 +9,9 @@ class Decoder:
         """The columns of each table of `Rows`."""
 
 class TextDecoder(Decoder):
+    # The lines that have another character where the space after the line offset belongs. It is skipped.
+    unspaced_lines: list[int]
+
     def feed(self, text: Bytes, at: int, enough: int) -> int:
         """Reads whole lines until it has had `enough` bytes. Returns where to go on."""
 

@@ -237,6 +237,7 @@ cdef class TextDecoder(Decoder):
     # The instances that the current line lies in, and the indent at which metadata ended a body.
     cdef vector[int64_t] enclosing
     cdef size_t closed_indent, line_number
+    cdef readonly vector[size_t] unspaced_lines
 
     def feed(self, const uint8_t[::1] text, size_t at, size_t enough):
         cdef size_t size = text.shape[0], until = min(size, at + enough)
@@ -350,9 +351,11 @@ cdef class TextDecoder(Decoder):
             self.fail("expected LINE: or LINE.DISCRIMINATOR:, as whole numbers that are not negative")
         if location >> 32 > MAX_LINE_OFFSET and find_near(start, colon, c".") == colon:
             self.fail("a line offset must be below 65,536")
-        rest = skip_spaces(colon + 1, stop)
-        if rest == stop or rest == colon + 1:
+        if stop - colon < 3:
             self.fail("expected a space after the line offset, then COUNT or NAME:TOTAL")
+        if colon[1] not in b" \t":
+            self.unspaced_lines.push_back(self.line_number)
+        rest = skip_spaces(colon + 2, stop)
         if c"0" <= rest[0] <= c"9":
             word_end = find_near(rest, stop, c" ")
             if is_number(rest, word_end, UINT64_MAX, &count):

@@ -42,6 +42,10 @@ class Encoding:
         useful = {"extbinary": ("md5", "compress", "split"), "text": ("split",)}.get(self.format, ())
         return [option for option in ("md5", "compress", "split") if getattr(self, option) and option not in useful]
 
+    def check_options(self) -> None:
+        if idle := self.idle_options():
+            raise UsageError(f"the {self.format} format has no {idle[0]} option; use extbinary")
+
     def holds_attributes(self, tables: SampleTables) -> bool:
         """Whether an extbinary file of these tables has a field for attributes."""
         expected = tables.traits & (Trait.CONTEXTS | Trait.PREINLINED)

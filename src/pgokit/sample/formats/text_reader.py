@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgokit.core.errors import InputError
+from pgokit.core.errors import InputError, warn
 from pgokit.core.source import Bytes
 from pgokit.sample.formats import _decoding
 from pgokit.sample.formats.decoded import STEP, decoded_rows, with_metadata
@@ -21,6 +21,12 @@ def read_text(text: Bytes, path: str) -> Rows:
     except _decoding.Malformed as error:
         problem, line = error.args
         raise InputError(path, f"{problem}, found {_quote(text, line)}", line=line) from None
+    if unspaced := decoder.unspaced_lines:
+        others = f" and in {len(unspaced) - 1:,} more lines" if len(unspaced) > 1 else ""
+        warn(
+            f"{path}:{unspaced[0]}: the space after the line offset is missing in {_quote(text, unspaced[0])}"
+            f"{others}, so the next character is skipped, as clang skips it"
+        )
     rows = _with_base_contexts(decoded_rows(decoder, decoder.names()))
     return replace(with_metadata(rows, rows.instances), traits=_traits(rows))
 
