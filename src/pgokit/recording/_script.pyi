@@ -1,6 +1,6 @@
 from pgokit.recording._raw import RawSamples
 
-# Text must end with a newline, and its buffer must go on for this many bytes more.
+# The buffer of a text must go on for this many bytes more.
 PADDING: int
 
 class ScriptDecoder:
@@ -11,8 +11,10 @@ class ScriptDecoder:
     first_bad_line: int
 
     def __init__(self, raw: RawSamples) -> None: ...
-    def decode(self, text: bytearray, start: int, stop: int, first_time: int) -> list[int]:
-        """Replaces the raw samples, timed by their place in `text`. Returns where each `PERF_RECORD_` is."""
+    def decode(
+        self, text: memoryview, start: int, stop: int, first_time: int
+    ) -> list[tuple[int, int, bytes]]:
+        """Replaces the raw samples, timed by their place in `text`. Lists each `PERF_RECORD_`: line, place, text."""
 
-def find_sample_start(text: bytearray, start: int, stop: int) -> int:
+def find_sample_start(text: memoryview, start: int, stop: int) -> int:
     """A place after `start` that is inside no sample, or -1. It does not depend on `stop` or earlier text."""

@@ -1,6 +1,7 @@
 # cython: wraparound=True
 """Decodes perf script text. Which columns were printed is not recorded, so each line is judged by its shape."""
 
+cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcmp
 from libcpp.vector cimport vector
@@ -13,6 +14,7 @@ ctypedef const uint8_t *Text
 cdef extern from "pgokit/recording/branch_text.hpp" namespace "pgokit" nogil:
     unsigned read_hex(Text text, uint64_t *value)
     Text skip_word(Text text)
+    Text skip_blanks(Text text)
     Text read_plain_branches(Text text, vector[Branch] &branches) except +
 
 cdef extern from "<string.h>" nogil:
@@ -31,12 +33,6 @@ PADDING = LOOK_AHEAD
 
 cdef inline Text line_end(Text at, Text end) noexcept nogil:
     return <Text>memchr(at, c'\n', end - at)
-
-
-cdef inline Text skip_blanks(Text at) noexcept nogil:
-    while at[0] <= c' ' and at[0] != c'\n':
-        at += 1
-    return at
 
 
 cdef inline Text find(Text at, Text end, const char *wanted, size_t size) noexcept nogil:
@@ -142,6 +138,10 @@ cdef void read_columns(Text line, Columns *found) noexcept nogil:
     cdef uint64_t number, address, tid
     cdef bint ip_is_padded = False, pid_may_follow = True
     found[0] = Columns(NULL, NULL, NULL, NULL, 0, NO_PID, False, False)
+    after = word + read_hex(word, &address)
+    if after - line >= ADDRESS_WIDTH and after != word and after[0] == c' ' and is_branch(after + 1):
+        found.ip, found.after_ip, found.end = address, after, after + 1
+        return
     while word[0] != c'\n' and not is_branch(word):
         after = skip_word(word)
         rest = skip_blanks(after)
@@ -172,6 +172,13 @@ cdef void read_columns(Text line, Columns *found) noexcept nogil:
     found.end = word
 
 
+cdef struct Record:
+    size_t line
+    Text start
+    Text end
+
+
+@cython.final
 cdef class ScriptDecoder:
     cdef RawSamples raw
     cdef Text start, end, lone_addresses_end
@@ -180,7 +187,7 @@ cdef class ScriptDecoder:
     # The newest sample is open until its branches, a blank line or the next sample.
     cdef bint is_open, is_certain
     cdef size_t first_frame, opening_line
-    cdef vector[size_t] records
+    cdef vector[Record] records
     cdef readonly size_t lines, unreadable_lines, broken_lines, first_bad_line
 
     def __init__(self, RawSamples raw not None):
@@ -188,6 +195,8 @@ cdef class ScriptDecoder:
 
     def decode(self, const uint8_t[::1] text, size_t start, size_t stop, uint64_t first_time):
         check_padding(text, start, stop)
+        if start < stop and text[stop - 1] != c'\n':
+            raise ValueError("the text does not end with a newline")
         self.start, self.end, self.first_time = &text[0], &text[0] + stop, first_time
         self.lone_addresses_end = self.start
         self.lines = self.unreadable_lines = self.broken_lines = self.first_bad_line = 0
@@ -200,7 +209,7 @@ cdef class ScriptDecoder:
                 self.lines += 1
                 line = self.read_line(line) + 1
             self.close_sample()
-        return self.records
+        return [(each.line, each.start - self.start, each.start[:each.end - each.start]) for each in self.records]
 
     cdef Text read_line(self, Text line) except NULL nogil:
         """Returns the newline that ends the line."""
@@ -240,11 +249,11 @@ cdef class ScriptDecoder:
         cdef size_t length
         self.close_sample()
         read_columns(line, &columns)
-        record = find(line, columns.end, b"PERF_RECORD_", 12) if columns.end - line > 17 else NULL
+        record = find(line, columns.end, b"PERF_RECORD_", 12) if columns.end[0] == c'\n' else NULL
         if record:
-            self.records.push_back(record - self.start)
+            self.records.push_back(Record(self.lines, record, columns.end))
             self.has_count = False
-            return line_end(record, self.end)
+            return columns.end
         cdef Sample *sample = self.open_sample(line)
         sample.pid, sample.pid_is_exact = columns.pid, columns.pid_is_exact
         if columns.event:
@@ -324,12 +333,12 @@ cdef class ScriptDecoder:
 cdef check_padding(const uint8_t[::1] text, size_t start, size_t stop):
     if not start <= stop <= <size_t>text.shape[0] or text.shape[0] - stop < LOOK_AHEAD:
         raise ValueError("the text is not padded")
-    if start < stop and text[stop - 1] != c'\n':
-        raise ValueError("the text does not end with a newline")
 
 
 def find_sample_start(const uint8_t[::1] text, size_t start, size_t stop):
     check_padding(text, start, stop)
+    while stop > start and text[stop - 1] != c'\n':
+        stop -= 1
     if start == stop:
         return -1
     cdef Text end = &text[0] + stop

@@ -133,6 +133,15 @@ cdef bint follows_arm_call(const uint8_t *after) noexcept nogil:
     return <size_t>after & 3 == 0 and (word >> 26 == 0x25 or word & 0xfeff0000u == 0xd63f0000u)
 
 
+cdef inline void expire(Window *window, bint same_process, uint64_t time) noexcept nogil:
+    if not (same_process and window.since <= time <= window.until):
+        window.first, window.last = 1, 0
+
+
+cdef inline bint covers(const Window *window, uint64_t address) noexcept nogil:
+    return window.first <= address <= window.last
+
+
 @cython.final
 cdef class Translator:
     cdef AddressSpaces spaces
@@ -143,9 +152,10 @@ cdef class Translator:
     cdef const uint8_t[::1] image
     cdef bint image_is_arm, with_branches, with_stacks, frames_may_be_offsets, frames_are_offsets
     cdef int32_t only_pid
-    # The sample at hand, and the last answers inside and outside the target's code.
+    # The sample at hand, and the last answers inside and outside the target's code. A stack's root and
+    # a library call are seldom in the same place, hence two outside.
     cdef const Sample *sample
-    cdef Window inside, outside
+    cdef Window inside, outside, outside_before
     cdef PairIndex outcomes
     cdef vector[uint64_t] outcome_counts
 
@@ -225,10 +235,9 @@ cdef class Translator:
 
     cdef inline void move_to(self, const Sample *sample) noexcept nogil:
         cdef bint same_process = self.sample != NULL and self.sample.pid == sample.pid
-        if not (same_process and self.inside.since <= sample.time <= self.inside.until):
-            self.inside.first, self.inside.last = 1, 0
-        if not (same_process and self.outside.since <= sample.time <= self.outside.until):
-            self.outside.first, self.outside.last = 1, 0
+        expire(&self.inside, same_process, sample.time)
+        expire(&self.outside, same_process, sample.time)
+        expire(&self.outside_before, same_process, sample.time)
         self.sample = sample
 
     cdef inline size_t first_frame(self) noexcept nogil:
@@ -251,9 +260,9 @@ cdef class Translator:
         return pid == self.only_pid or self.count(OTHER_PROCESS, UNMAPPED)
 
     cdef inline uint64_t to_target(self, uint64_t address) noexcept nogil:
-        if self.inside.first <= address <= self.inside.last:
+        if covers(&self.inside, address):
             return address - self.inside.mapped.bias
-        if self.outside.first <= address <= self.outside.last:
+        if covers(&self.outside, address) or covers(&self.outside_before, address):
             return EXTERNAL
         return self.look_up(address)
 
@@ -262,13 +271,13 @@ cdef class Translator:
         cdef uint64_t linked = address - window.mapped.bias
         cdef Span span
         if window.mapped.module != TARGET:
-            self.outside = window
+            self.outside_before, self.outside = self.outside, window
             return EXTERNAL
         cdef bint is_code = self.find_code(linked, &span)
         window.first = address - min(address - window.first, linked - span.start)
         window.last = address + min(window.last - address, span.stop - 1 - linked)
         if not is_code:
-            self.outside = window
+            self.outside_before, self.outside = self.outside, window
             return EXTERNAL
         self.inside = window
         return linked
@@ -340,7 +349,7 @@ cdef class Translator:
             for frame in range(self.first_frame(), self.sample.frame_end):
                 address = self.raw.frames[frame]
                 if address >> 63 == 0:
-                    is_mapped = self.to_target(address) != EXTERNAL or self.outside_module(address) > TARGET
+                    is_mapped = self.to_target(address) != EXTERNAL or self.module_at(address) > TARGET
                     is_offset = self.address_at(address) != EXTERNAL
                     votes += is_offset - is_mapped
         return votes > 0
@@ -371,8 +380,10 @@ cdef class Translator:
         cdef size_t first = self.first_branch()
         return self.raw.branches[first].target if first < self.sample.branch_end else 0
 
-    cdef int32_t outside_module(self, uint64_t address) noexcept nogil:
-        return self.outside.mapped.module if self.to_target(address) == EXTERNAL else TARGET
+    cdef int32_t module_at(self, uint64_t address) noexcept nogil:
+        if self.to_target(address) != EXTERNAL:
+            return TARGET
+        return self.outside.mapped.module if covers(&self.outside, address) else self.outside_before.mapped.module
 
     cdef int count_hit(self) except -1 nogil:
         self.count(IN_TARGET, self.sample.event)
@@ -390,7 +401,7 @@ cdef class Translator:
             address, named = self.raw.frames[self.first_frame()], self.raw.frame_modules[self.first_frame()]
         if not address or (self.frames_are_offsets and address <= UINT32_MAX):
             address = self.newest_target() or UINT64_MAX >> 1
-        cdef int32_t module = self.outside_module(address)
+        cdef int32_t module = self.module_at(address)
         if module == UNMAPPED and named != NO_NAME and self.module_numbers[named] != TARGET:
             module = self.module_numbers[named]
         return self.count(IN_KERNEL if address >> 63 and module != TARGET else ELSEWHERE, module)

@@ -42,11 +42,20 @@ class HexDigits {
   unsigned others_;
 };
 
+inline __m128i up_to_space(__m128i bytes) { return _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ')), bytes); }
+
 inline const uint8_t *skip_word(const uint8_t *text) {
   for (;; text += 16) {
     __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i *>(text));
-    if (int blanks = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ')), bytes)))
-      return text + __builtin_ctz(blanks);
+    if (int blanks = _mm_movemask_epi8(up_to_space(bytes))) return text + __builtin_ctz(blanks);
+  }
+}
+
+inline const uint8_t *skip_blanks(const uint8_t *text) {
+  for (;; text += 16) {
+    __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i *>(text));
+    __m128i blanks = _mm_andnot_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')), up_to_space(bytes));
+    if (int others = _mm_movemask_epi8(blanks) ^ 0xffff) return text + __builtin_ctz(others);
   }
 }
 
@@ -93,6 +102,11 @@ inline const uint8_t *skip_word(const uint8_t *text) {
   return text;
 }
 
+inline const uint8_t *skip_blanks(const uint8_t *text) {
+  while (*text <= ' ' && *text != '\n') text++;
+  return text;
+}
+
 #endif
 
 // Reads up to 16 digits, and returns how many there were.
@@ -122,7 +136,7 @@ inline const uint8_t *read_plain_branches(const uint8_t *text, std::vector<Branc
     branch.target = target.value(target_length);
     text = skip_word(flags);
     if (!std::memcmp(text, "  0x", 4)) text += 2;
-    else while (*text == ' ' || *text == '\t') text++;
+    else text = skip_blanks(text);
   }
   return text;
 }

@@ -1,6 +1,7 @@
 """What the two formats have in common: a recording comes in pieces, which threads decode side by side."""
 
 import contextlib
+import mmap
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -63,15 +64,23 @@ class Recording(Protocol):
         """Returns a function for one thread, which claims the next piece and decodes it into `raw`."""
 
 
-def read_at(name: str, descriptor: int, buffer: memoryview, offset: int) -> int:
-    """Fills `buffer` from a file without moving its position. A short count means the end."""
-    filled = 0
+def view_of(name: str, descriptor: int, offset: int, size: int) -> memoryview:
+    """Part of a file, or as much of it as there is.
+
+    Mapping it costs a third of copying it, and mapping only a part keeps the memory in use small.
+    """
     try:
-        while filled < len(buffer) and (count := os.preadv(descriptor, [buffer[filled:]], offset + filled)):
-            filled += count
+        size = min(size, os.fstat(descriptor).st_size - offset)
+        if size <= 0:
+            return memoryview(b"")
+        slack = offset % mmap.ALLOCATIONGRANULARITY
+        with contextlib.suppress(OSError, ValueError):
+            mapped = mmap.mmap(descriptor, slack + size, access=mmap.ACCESS_READ, offset=offset - slack)
+            return memoryview(mapped)[slack:]
+        # Some file systems cannot map.
+        return memoryview(os.pread(descriptor, size, offset))
     except OSError as error:
         raise InputError(name, f"cannot read: {error.strerror or error}") from error
-    return filled
 
 
 class _Stopped(Exception):

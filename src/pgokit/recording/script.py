@@ -1,10 +1,12 @@
 """Reads the text that `perf script` prints."""
 
 import codecs
+import functools
 import itertools
 import re
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pgokit.core.errors import InputError
 from pgokit.core.names import to_text
@@ -13,11 +15,10 @@ from pgokit.recording._raw import RawSamples
 from pgokit.recording._script import PADDING, ScriptDecoder, find_sample_start
 from pgokit.recording.changes import Change, Command, Fork, Mapping
 from pgokit.recording.events import Event
-from pgokit.recording.pieces import Piece, read_at
+from pgokit.recording.pieces import Piece, view_of
 
-# Small enough to stay in a core's cache between reading and decoding.
-PIECE_SIZE = 1 << 20
-_FIRST_OVERLAP = 1 << 13
+PIECE_SIZE = 1 << 21
+_FIRST_OVERLAP = 1 << 14
 _LONGEST_SAMPLE = 1 << 24
 
 _ID = rb"(-?\d{1,9})"
@@ -49,90 +50,112 @@ class Script:
         self._carried = b""
 
     def decoder(self, raw: RawSamples) -> Callable[[], Piece | None]:
-        decoder, window = ScriptDecoder(raw), _Window(self._source.name)
-        claim = self._claim_from_stream if self._source.descriptor is None else self._claim_from_file
+        decoder = ScriptDecoder(raw)
+        if self._source.descriptor is None:
+            claim = functools.partial(self._claim_from_stream, _StreamBuffer(self._source))
+        else:
+            claim = functools.partial(self._claim_from_file, self._source.descriptor)
 
         def decode_next() -> Piece | None:
-            number, start, stop = claim(window)
-            if not window.filled:
-                return None
-            if number == 0 and window.text.startswith(codecs.BOM_UTF8):
-                start = len(codecs.BOM_UTF8)
-            first_time = (number + 1) << 32
-            records = decoder.decode(window.text, start, stop, first_time)
-            piece = Piece(
-                number,
-                stop - start,
-                lines=decoder.lines,
-                unreadable=decoder.unreadable_lines,
-                broken=decoder.broken_lines,
-                first_bad_line=decoder.first_bad_line,
-            )
-            for at in records:
-                record = bytes(window.text[at : window.text.index(b"\n", at)]).rstrip()
-                if not _add_record(piece, record, first_time + at):
-                    line = window.text.count(b"\n", start, at) + 1 if not piece.unreadable else piece.lines
-                    piece.first_bad_line = min(piece.first_bad_line or line, line)
-                    piece.unreadable += 1
-            return piece
+            number, text, start, stop = claim()
+            return _decode(decoder, number, text, start, stop) if stop else None
 
         return decode_next
 
-    def _claim_from_file(self, window: "_Window") -> tuple[int, int, int]:
+    def _claim_from_file(self, descriptor: int) -> tuple[int, memoryview, int, int]:
         """Neighbouring pieces agree on their border without talking, as both look from the same byte."""
         with self._claiming:
             number = next(self._numbers)
-        name, descriptor = self._source.name, self._source.descriptor
-        assert descriptor is not None
-        window.reset(b"", lambda free: read_at(name, descriptor, free, number * PIECE_SIZE + window.filled))
-        stop = window.border_after(PIECE_SIZE)
-        return number, min(window.border_after(0), stop) if number else 0, stop
 
-    def _claim_from_stream(self, window: "_Window") -> tuple[int, int, int]:
+        def read(size: int) -> _Text:
+            text = view_of(self._source.name, descriptor, number * PIECE_SIZE, size + PADDING)
+            return _Text(text, size, False) if len(text) == size + PADDING else _last_text(text)
+
+        text, stop = self._find_border(read, PIECE_SIZE)
+        start = _border_in(text, 0) if number else 0
+        return number, text.data, start if 0 <= start <= stop else stop, stop
+
+    def _claim_from_stream(self, buffer: "_StreamBuffer") -> tuple[int, memoryview, int, int]:
         with self._claiming:
-            window.reset(self._carried, self._source.readinto)
-            stop = window.border_after(PIECE_SIZE)
-            self._carried = bytes(window.text[stop : window.filled])
-            return next(self._numbers), 0, stop
+            buffer.restart(self._carried)
+            text, stop = self._find_border(buffer.read, PIECE_SIZE)
+            self._carried = bytes(text.data[stop : text.size])
+            return next(self._numbers), text.data, 0, stop
 
-
-class _Window:
-    """One thread's buffer, which reads on until it holds a border between two samples."""
-
-    def __init__(self, name: str) -> None:
-        self.text = bytearray(PIECE_SIZE + _FIRST_OVERLAP + 1 + PADDING)
-        self.filled = 0
-        self._name = name
-
-    def reset(self, first: bytes, read_more: Callable[[memoryview], int]) -> None:
-        self._make_room(len(first))
-        self.text[: len(first)] = first
-        self.filled, self._read_more, self._is_at_end = len(first), read_more, False
-
-    def border_after(self, place: int) -> int:
+    def _find_border(self, read: Callable[[int], "_Text"], place: int) -> tuple["_Text", int]:
+        """Reads on until the text holds a border between two samples after `place`."""
         overlap = _FIRST_OVERLAP
         while overlap <= _LONGEST_SAMPLE:
-            self._fill(place + overlap)
-            whole_lines = self.text.rfind(b"\n", 0, self.filled) + 1
-            border = find_sample_start(self.text, place, whole_lines) if place < whole_lines else -1
-            if border >= 0 or self._is_at_end:
-                return border if border >= 0 else self.filled
-            overlap *= 2
-        raise InputError(self._name, "has a line or sample of over 16 MiB, so it is not perf script text")
+            text = read(place + overlap)
+            if (border := _border_in(text, place)) >= 0:
+                return text, border
+            overlap *= 4
+        raise InputError(
+            self._source.name, "has a line or sample of over 16 MiB, so it is not perf script text"
+        )
 
-    def _fill(self, size: int) -> None:
-        if self._is_at_end or size <= self.filled:
-            return
+
+class _Text(NamedTuple):
+    """`data` goes on after `size` for at least PADDING bytes."""
+
+    data: memoryview
+    size: int
+    is_last: bool
+
+
+def _last_text(data: memoryview) -> _Text:
+    newline = b"\n" if data and data[-1] != ord("\n") else b""
+    return _Text(memoryview(b"".join([data, newline, bytes(PADDING)])), len(data) + len(newline), True)
+
+
+def _border_in(text: _Text, place: int) -> int:
+    border = find_sample_start(text.data, min(place, text.size), text.size)
+    return text.size if border < 0 and text.is_last else border
+
+
+class _StreamBuffer:
+    """One thread's share of a stream."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._data, self._filled = memoryview(bytearray()), 0
+
+    def restart(self, first: bytes) -> None:
+        self._filled = 0
+        self._make_room(len(first))
+        self._data[: len(first)], self._filled = first, len(first)
+
+    def read(self, size: int) -> _Text:
+        size = max(size, self._filled)
         self._make_room(size)
-        self.filled += self._read_more(memoryview(self.text)[self.filled : size])
-        self._is_at_end = self.filled < size
-        if self._is_at_end and self.filled and self.text[self.filled - 1] != ord("\n"):
-            self.text[self.filled] = ord("\n")
-            self.filled += 1
+        self._filled += self._source.readinto(self._data[self._filled : size])
+        return (
+            _Text(self._data, size, False) if self._filled == size else _last_text(self._data[: self._filled])
+        )
 
     def _make_room(self, size: int) -> None:
-        if (missing := size + 1 + PADDING - len(self.text)) > 0:
-            self.text = self.text + bytes(missing)
+        if size + PADDING > len(self._data):
+            self._data = memoryview(bytearray(self._data[: self._filled]).ljust(size + PADDING))
+
+
+def _decode(decoder: ScriptDecoder, number: int, text: memoryview, start: int, stop: int) -> Piece:
+    if number == 0 and text[: len(codecs.BOM_UTF8)] == codecs.BOM_UTF8:
+        start = len(codecs.BOM_UTF8)
+    first_time = (number + 1) << 32
+    records = decoder.decode(text, start, stop, first_time)
+    piece = Piece(
+        number,
+        stop - start,
+        lines=decoder.lines,
+        unreadable=decoder.unreadable_lines,
+        broken=decoder.broken_lines,
+        first_bad_line=decoder.first_bad_line,
+    )
+    for line, at, record in records:
+        if not _add_record(piece, record.rstrip(), first_time + at):
+            piece.first_bad_line = min(piece.first_bad_line or line, line)
+            piece.unreadable += 1
+    return piece
 
 
 def _add_record(piece: Piece, record: bytes, time: int) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pgokit.recording.perfdata._records import ordinary_size
 
-BLOCK_SIZE = 1 << 20
+BLOCK_SIZE = 1 << 21
 HEADER = struct.Struct("<IHH")
 
 _TRACING_DATA, _AUXTRACE, _COMPRESSED, _COMPRESSED2 = 66, 71, 81, 83
@@ -17,7 +17,7 @@ _INFLATE_STEP = 1 << 11
 
 
 class Block(NamedTuple):
-    """Its data is valid until the next block is asked for. An inflated block has the offset of its source."""
+    """An inflated block has the offset of its source."""
 
     data: memoryview
     offset: int
@@ -28,7 +28,7 @@ class Damage(Exception):
     """No record can be read from here on."""
 
 
-def read_blocks(read: Callable[[memoryview, int], int], start: int, stop: int) -> Iterator[Block]:
+def read_blocks(read: Callable[[int, int], memoryview], start: int, stop: int) -> Iterator[Block]:
     inflater = _Inflater()
     for block in _stored_blocks(read, start, stop):
         kind = HEADER.unpack_from(block.data)[0]
@@ -43,10 +43,9 @@ def read_blocks(read: Callable[[memoryview, int], int], start: int, stop: int) -
         raise Damage("the compressed data is cut short")
 
 
-def _stored_blocks(read: Callable[[memoryview, int], int], offset: int, stop: int) -> Iterator[Block]:
-    buffer = memoryview(bytearray(BLOCK_SIZE))
+def _stored_blocks(read: Callable[[int, int], memoryview], offset: int, stop: int) -> Iterator[Block]:
     while offset < stop:
-        data = buffer[: read(buffer[: stop - offset], offset)]
+        data = read(offset, min(BLOCK_SIZE, stop - offset))
         first_offset = offset
         while size := _next_size(data, offset):
             yield Block(data[:size], offset)

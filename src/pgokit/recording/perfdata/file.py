@@ -19,7 +19,7 @@ from pgokit.recording.events import Event
 from pgokit.recording.perfdata import blocks
 from pgokit.recording.perfdata.attributes import SMALLEST_SIZE
 from pgokit.recording.perfdata.survey import BUILD_IDS, DIRECTORY, EVENT_NAMES, TEXT_FEATURES, Survey
-from pgokit.recording.pieces import Piece, read_at
+from pgokit.recording.pieces import Piece, view_of
 
 _PIPE_HEADER_SIZE = 16
 _FILE_HEADER = struct.Struct("<8xQQQQQQ16x")
@@ -68,7 +68,7 @@ class PerfData:
 
     def __init__(self, name: str, descriptor: int, file_size: int) -> None:
         self._name, self._file_size = name, file_size
-        self._read = functools.partial(read_at, name, descriptor)
+        self._read = functools.partial(view_of, name, descriptor)
         self._survey = survey = Survey()
         self._extents: list[_Extent] = []
         self._is_compressed = False
@@ -91,40 +91,31 @@ class PerfData:
         self._second_reading = enumerate(blocks.read_blocks(self._read, *self._data))
 
     def decoder(self, raw: RawSamples) -> Callable[[], Piece | None]:
-        buffer = memoryview(bytearray(blocks.BLOCK_SIZE))
-        survey = self._survey
-
         def decode_next() -> Piece | None:
             with self._claiming:
                 number, extent = next(self._claims, (0, None))
                 if extent is None:
                     return None
-                data = buffer[: extent.size]
-                if self._is_compressed:
-                    self._inflate_again(extent, data)
-            if not self._is_compressed and self._read(data, extent.offset) < extent.size:
-                raise self._changed()
-            first_time = None if survey.is_timed else _first_place(extent.block)
-            unreadable = survey.decoder.decode(data, raw, self._event_names, first_time)
+                data = self._read_again(extent)
+            if len(data) != extent.size:
+                raise InputError(self._name, "changed while it was read", hint="wait until perf has finished")
+            first_time = None if self._survey.is_timed else _first_place(extent.block)
+            unreadable = self._survey.decoder.decode(data, raw, self._event_names, first_time)
             return Piece(number, extent.size, unreadable=unreadable)
 
         return decode_next
 
-    def _inflate_again(self, extent: _Extent, data: memoryview) -> None:
+    def _read_again(self, extent: _Extent) -> memoryview:
+        if not self._is_compressed:
+            return self._read(extent.offset, extent.size)
         with contextlib.suppress(blocks.Damage):
             for number, block in self._second_reading:
-                if number == extent.block and len(block.data) == extent.size:
-                    data[:] = block.data
-                    return
-        raise self._changed()
-
-    def _changed(self) -> InputError:
-        return InputError(self._name, "changed while it was being read", hint="wait until perf has finished")
+                if number == extent.block:
+                    return block.data
+        return memoryview(b"")
 
     def _bytes(self, offset: int, size: int) -> bytes:
-        """As much of the section as the file holds."""
-        buffer = memoryview(bytearray(max(min(size, self._file_size - offset), 0)))
-        return bytes(buffer[: self._read(buffer, offset)])
+        return bytes(self._read(offset, size))
 
     def _bad_header(self, problem: str, offset: int) -> InputError:
         return InputError(self._name, problem, offset=offset, hint="copy or record it again")
