@@ -16,8 +16,9 @@ from pgokit.recording.spaces import Tracker
 from pgokit.recording.target import WrongBuildError
 
 
-def check_recording(name: str, recording: Recording, total: Piece, choice: EventChoice) -> None:
+def check_recording(recording: Recording, total: Piece, choice: EventChoice) -> None:
     """Warns of what is wrong with the recording itself."""
+    name = recording.name
     place = f", from line {total.first_bad_line} on" if total.first_bad_line else ""
     if recording.damage:
         warn(f"{name}: {recording.damage}; its whole samples are used")
@@ -90,8 +91,9 @@ def _warn_of_guesses(name: str, tracker: Tracker, tally: Tally) -> None:
         )
 
 
-def check_reports(name: str, recording: Recording, reports: Sequence[Report], options: ReadOptions) -> None:
+def check_reports(recording: Recording, reports: Sequence[Report], options: ReadOptions) -> None:
     """Explains samples that no target could have: those of other events, and undecoded traces."""
+    name = recording.name
     if recording.undecoded and not options.events:
         if not any(report.in_target for report in reports):
             raise InputError(name, recording.undecoded)

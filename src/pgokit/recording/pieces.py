@@ -42,6 +42,7 @@ class Recording(Protocol):
     """An open recording.
 
     Attributes:
+        facts: What perf noted about the machine.
         size: The sum of its pieces' sizes, if known.
         events: Its events, if they are known before the samples are read.
         changes: Likewise its changes, in order of time.
@@ -51,7 +52,9 @@ class Recording(Protocol):
         undecoded: What to say about a hardware trace in it, or "".
     """
 
+    name: str
     format: str
+    facts: dict[str, str]
     size: int | None
     events: list[Event] | None
     changes: list[Change]

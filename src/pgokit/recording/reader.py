@@ -26,7 +26,7 @@ from pgokit.recording.samples import Kind
 from pgokit.recording.spaces import Tracker
 from pgokit.recording.target import Target
 
-__all__ = ["ReadOptions", "Reading", "open_recording", "read_recording"]
+__all__ = ["Pass", "ReadOptions", "Reading", "open_recording", "read_recording"]
 
 _DEFAULTS = ReadOptions()
 # Beyond this, threads only wait for one another and for memory.
@@ -54,7 +54,9 @@ def read_recording(
     `make_sink` gets a target's index and the recording's kind. It and `progress` run on the calling thread.
     """
     with open_recording(source) as recording:
-        return _Pass(source.name, recording, targets, make_sink, options).run(progress)
+        readings = Pass(recording, targets, make_sink, options).run(progress)
+    findings.check_reports(recording, [reading.report for reading in readings], options)
+    return readings
 
 
 @contextlib.contextmanager
@@ -75,16 +77,19 @@ class _Worker(Generic[S]):
         self.lanes: list[Lane[S]] = []
 
 
-class _Pass(Generic[S]):
+class Pass(Generic[S]):
+    """One pass over a recording. `watch` sees each piece's samples and changes, in order."""
+
     def __init__(
         self,
-        name: str,
         recording: Recording,
         targets: Sequence[Target],
         make_sink: Callable[[int, Kind], S],
         options: ReadOptions,
+        watch: Callable[[RawSamples, list[Change]], None] | None = None,
     ) -> None:
-        self._name, self._recording, self._make_sink, self._options = name, recording, make_sink, options
+        self._watch = watch
+        self._recording, self._make_sink, self._options = recording, make_sink, options
         self._threads = min(thread_count(options.threads), _MOST_THREADS)
         self._trackers = [Tracker(target, options, is_complete=recording.is_complete) for target in targets]
         self._choice = EventChoice(recording.events or [], options)
@@ -106,11 +111,9 @@ class _Pass(Generic[S]):
             self._crew.run([functools.partial(self._work, first, piece, progress), *jobs])
         if progress:
             progress(self._recording.size or self._total.size, self._recording.size)
-        findings.check_recording(self._name, self._recording, self._total, self._choice)
+        findings.check_recording(self._recording, self._total, self._choice)
         lanes = zip(*(worker.lanes for worker in (first, *others)), strict=True)
-        readings = [self._finish(*pair) for pair in zip(self._trackers, lanes, strict=True)]
-        findings.check_reports(self._name, self._recording, [each.report for each in readings], self._options)
-        return readings
+        return [self._finish(*pair) for pair in zip(self._trackers, lanes, strict=True)]
 
     def _find_wanted_samples(self, worker: _Worker[S]) -> Piece | None:
         """Text shows its events and its kind only in its samples, and no sink can be made before that."""
@@ -125,7 +128,7 @@ class _Pass(Generic[S]):
             self._take_turn(worker, piece)
         if not (self._passed_over or self._mappings or self._recording.events):
             raise InputError(
-                self._name,
+                self._recording.name,
                 "holds no samples and no mappings",
                 hint="expected perf.data, or the output of `perf script --show-mmap-events`",
             )
@@ -151,6 +154,8 @@ class _Pass(Generic[S]):
         with self._crew.turn(piece.number):
             self._total.extend(piece)
             self._apply(piece.changes)
+            if self._watch:
+                self._watch(worker.raw, piece.changes)
             for lane in worker.lanes:
                 lane.learn_names(self._choice.wants)
 
@@ -165,5 +170,7 @@ class _Pass(Generic[S]):
         unused = {(Cause.OTHER_EVENT, name): count for name, count in self._passed_over.items()}
         unused[Cause.UNREADABLE, ""] = self._total.unreadable
         report = Report(0, unused, self._total.lost, tracker.mapped, self._mappings)
-        report += findings.account(self._name, tracker, [lane.tally() for lane in lanes], kind, self._options)
+        report += findings.account(
+            self._recording.name, tracker, [lane.tally() for lane in lanes], kind, self._options
+        )
         return Reading(kind, [lane.sink for lane in lanes], report)

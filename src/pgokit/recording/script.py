@@ -41,7 +41,8 @@ class Script:
     damage = undecoded = ""
 
     def __init__(self, source: Source) -> None:
-        self.size = source.size
+        self.name, self.size = source.name, source.size
+        self.facts: dict[str, str] = {}
         self.events: list[Event] | None = None
         self.changes: list[Change] = []
         self._source = source
@@ -68,7 +69,7 @@ class Script:
             number = next(self._numbers)
 
         def read(size: int) -> _Text:
-            text = view_of(self._source.name, descriptor, number * PIECE_SIZE, size + PADDING)
+            text = view_of(self.name, descriptor, number * PIECE_SIZE, size + PADDING)
             return _Text(text, size, False) if len(text) == size + PADDING else _last_text(text)
 
         text, stop = self._find_border(read, PIECE_SIZE)
@@ -90,9 +91,7 @@ class Script:
             if (border := _border_in(text, place)) >= 0:
                 return text, border
             overlap *= 4
-        raise InputError(
-            self._source.name, "has a line or sample of over 16 MiB, so it is not perf script text"
-        )
+        raise InputError(self.name, "has a line or sample of over 16 MiB, so it is not perf script text")
 
 
 class _Text(NamedTuple):

@@ -67,7 +67,7 @@ class PerfData:
     format = "perf.data"
 
     def __init__(self, name: str, descriptor: int, file_size: int) -> None:
-        self._name, self._file_size = name, file_size
+        self.name, self._file_size = name, file_size
         self._read = functools.partial(view_of, name, descriptor)
         self._survey = survey = Survey()
         self._extents: list[_Extent] = []
@@ -98,7 +98,7 @@ class PerfData:
                     return None
                 data = self._read_again(extent)
             if len(data) != extent.size:
-                raise InputError(self._name, "changed while it was read", hint="wait until perf has finished")
+                raise InputError(self.name, "changed while it was read", hint="wait until perf has finished")
             first_time = None if self._survey.is_timed else _first_place(extent.block)
             unreadable = self._survey.decoder.decode(data, raw, self._event_names, first_time)
             return Piece(number, extent.size, unreadable=unreadable)
@@ -118,7 +118,7 @@ class PerfData:
         return bytes(self._read(offset, size))
 
     def _bad_header(self, problem: str, offset: int) -> InputError:
-        return InputError(self._name, problem, offset=offset, hint="copy or record it again")
+        return InputError(self.name, problem, offset=offset, hint="copy or record it again")
 
     def _read_header(self) -> tuple[int, int]:
         """Returns where the records start and stop."""
@@ -155,7 +155,7 @@ class PerfData:
     def _read_features(self, present: int, table: int) -> None:
         if present >> DIRECTORY & 1:
             raise InputError(
-                self._name,
+                self.name,
                 "is part of a folder that `perf record --threads` wrote",
                 hint="pass the output of `perf script --show-mmap-events -i FOLDER`",
             )
