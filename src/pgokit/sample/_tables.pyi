@@ -1,4 +1,4 @@
-from pgokit.core.columns import I64, U64, Integers
+from pgokit.core.columns import I64, U64, Bool, Integers
 
 class Forest:
     """Numbers tree nodes by (parent, site, name) in order of first sight, and adds up their counts.
@@ -33,8 +33,14 @@ class Tally:
 def sort_rows(group: I64, major: U64, minor: U64 | None) -> I64:
     """The stable order by all three keys, in about linear time if groups are small numbers with few rows."""
 
-def preorder(parent: I64, siblings: I64, sizes: U64) -> I64:
-    """Each node's place in preorder. `siblings` lists the nodes by parent, and `sizes` are of subtrees."""
+def sort_into_runs(group: I64, major: U64, minor: U64 | None) -> tuple[I64, Bool]:
+    """That order, and along it, whether each row is the first with its keys."""
+
+def sum_runs(counts: U64, order: I64, starts: Bool, run_count: int) -> U64:
+    """Adds up the counts of each run of equal keys that `sort_into_runs` found."""
+
+def preorder(parent: I64, siblings: I64) -> I64:
+    """Each node's place in preorder. `siblings` lists the nodes by parent."""
 
 def sum_upward(parent: I64, values: U64, floors: U64 | None) -> U64:
     """Adds each node's sum, raised to its floor, to its parent's."""

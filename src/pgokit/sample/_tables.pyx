@@ -1,6 +1,7 @@
+# cython: initializedcheck=False
 """Hash tables, sorting and tree walks over the columns of a sample profile."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
@@ -11,6 +12,9 @@ import numpy as np
 
 ctypedef pair[pair[uint64_t, uint64_t], int64_t] SortKey
 
+
+# Profiles of one program list much the same rows in the same order. So both tables below first try the entry
+# after the last one found, which is in cache where the hash table is not.
 
 cdef class Forest:
     cdef QuadIndex index
@@ -35,13 +39,23 @@ cdef class Forest:
         cdef int64_t[::1] nodes = result
         cdef Py_ssize_t row
         cdef int64_t above
-        cdef size_t node
+        cdef size_t node = 0
+        cdef uint64_t variant
         with nogil:
             for row in range(parent.shape[0]):
                 above = -1 if parent[row] < 0 else nodes[parent[row]]
                 if above < 0 <= parent[row]:
                     continue
-                node = self.index.intern(above, site[row], name[row], checksum[row] * self.split_by_checksum)
+                variant = checksum[row] * self.split_by_checksum
+                node += 1
+                if not (
+                    node < self.index.size()
+                    and self.index.key(node, 0) == <uint64_t>above
+                    and self.index.key(node, 1) == site[row]
+                    and self.index.key(node, 2) == <uint64_t>name[row]
+                    and self.index.key(node, 3) == variant
+                ):
+                    node = self.index.intern(above, site[row], name[row], variant)
                 if node == self.totals.size():
                     self.totals.push_back(0)
                     self.heads.push_back(0)
@@ -57,12 +71,12 @@ cdef class Forest:
 
     def drain(self):
         cdef size_t size = self.index.size()
-        keys = to_array(self.index.keys(), 4 * size, "u8").reshape(size, 4)
+        parent, site, name = [key_column(self.index.keys(), size, 4, column) for column in range(3)]
         self.index.clear()
         return {
-            "parent": keys[:, 0].astype(np.int64),
-            "site": keys[:, 1].copy(),
-            "name": keys[:, 2].astype(np.int64),
+            "parent": parent.view(np.int64),
+            "site": site,
+            "name": name.view(np.int64),
             "total": drained(self.totals),
             "head": drained(self.heads),
             "checksum": drained(self.checksums),
@@ -78,19 +92,34 @@ cdef class Tally:
         self, const int64_t[::1] owner, const uint64_t[::1] location, const uint64_t[::1] count, uint64_t weight
     ):
         cdef Py_ssize_t row
-        cdef size_t number
+        cdef size_t number = 0
         with nogil:
             for row in range(owner.shape[0]):
-                number = self.index.intern(owner[row], location[row])
+                number += 1
+                if not (
+                    number < self.index.size()
+                    and self.index.key(number, 0) == <uint64_t>owner[row]
+                    and self.index.key(number, 1) == location[row]
+                ):
+                    number = self.index.intern(owner[row], location[row])
                 if number == self.counts.size():
                     self.counts.push_back(0)
                 add_weighted(&self.counts[number], count[row], weight)
 
     def drain(self):
         cdef size_t size = self.index.size()
-        keys = to_array(self.index.keys(), 2 * size, "u8").reshape(size, 2)
+        owner, location = [key_column(self.index.keys(), size, 2, column) for column in range(2)]
         self.index.clear()
-        return keys[:, 0].astype(np.int64), keys[:, 1].copy(), drained(self.counts)
+        return owner.view(np.int64), location, drained(self.counts)
+
+
+cdef object key_column(const void *keys, size_t size, size_t width, size_t column):
+    result = np.empty(size, np.uint64)
+    cdef uint64_t[::1] words = result
+    cdef size_t row
+    for row in range(size):
+        words[row] = (<const uint64_t *>keys)[row * width + column]
+    return result
 
 
 cdef inline void add_weighted(uint64_t *sum, uint64_t count, uint64_t weight) noexcept nogil:
@@ -103,18 +132,25 @@ cdef object drained(vector[uint64_t] &values):
     return to_array(taken.data(), taken.size(), "u8")
 
 
-def sort_rows(const int64_t[::1] group, const uint64_t[::1] major, const uint64_t[::1] minor):
-    result = np.empty(group.shape[0], np.int64)
-    cdef int64_t[::1] order = result
-    cdef int64_t[::1] cursors = np.concatenate([[0], np.cumsum(np.bincount(group))])
+def sort_rows(group, major, minor):
+    return sort_into_runs(group, major, minor)[0]
+
+
+def sort_into_runs(const int64_t[::1] group, const uint64_t[::1] major, const uint64_t[::1] minor):
+    result = np.empty(group.shape[0], np.int64), np.empty(group.shape[0], bool)
+    cdef int64_t[::1] order = result[0], cursors = np.bincount(group)
+    cdef uint8_t[::1] is_first = result[1].view(np.uint8)
     cdef vector[SortKey] keys
     cdef Py_ssize_t row, number, start = 0
     cdef bint in_order
     with nogil:
+        for number in range(cursors.shape[0]):
+            start, cursors[number] = start + cursors[number], start
         for row in range(group.shape[0]):
             order[cursors[group[row]]] = row
             cursors[group[row]] += 1
-        for number in range(cursors.shape[0] - 1):
+        start = 0
+        for number in range(cursors.shape[0]):
             keys.resize(cursors[number] - start)
             in_order = True
             for row in range(<Py_ssize_t>keys.size()):
@@ -124,22 +160,39 @@ def sort_rows(const int64_t[::1] group, const uint64_t[::1] major, const uint64_
                 in_order = in_order and (row == 0 or keys[row - 1] < keys[row])
             if not in_order:
                 sort(keys.begin(), keys.end())
-                for row in range(<Py_ssize_t>keys.size()):
-                    order[start + row] = keys[row].second
+            for row in range(<Py_ssize_t>keys.size()):
+                order[start + row] = keys[row].second
+                is_first[start + row] = row == 0 or keys[row - 1].first != keys[row].first
             start = cursors[number]
     return result
 
 
-def preorder(const int64_t[::1] parent, const int64_t[::1] siblings, const uint64_t[::1] sizes):
-    result = np.empty(parent.shape[0], np.int64)
+def sum_runs(const uint64_t[::1] counts, const int64_t[::1] order, starts, size_t run_count):
+    result = np.zeros(run_count, np.uint64)
+    cdef uint64_t[::1] sums = result
+    cdef const uint8_t[::1] is_first = starts.view(np.uint8)
+    cdef Py_ssize_t step, run = -1
+    with nogil:
+        for step in range(order.shape[0]):
+            run += is_first[step]
+            sums[run] = saturating_add(sums[run], counts[order[step]])
+    return result
+
+
+def preorder(const int64_t[::1] parent, const int64_t[::1] siblings):
+    # Each entry holds the size of its node's subtree, until that is replaced with its place.
+    result = np.ones(parent.shape[0], np.int64)
     cdef int64_t[::1] places = result
     cdef int64_t[::1] next_free = np.zeros(parent.shape[0] + 1, np.int64)
-    cdef Py_ssize_t step, node
+    cdef Py_ssize_t step, node, size
     with nogil:
+        for node in range(parent.shape[0] - 1, -1, -1):
+            if parent[node] >= 0:
+                places[parent[node]] += places[node]
         for step in range(siblings.shape[0]):
             node = siblings[step]
-            places[node] = next_free[parent[node] + 1]
-            next_free[parent[node] + 1] += sizes[node]
+            size, places[node] = places[node], next_free[parent[node] + 1]
+            next_free[parent[node] + 1] += size
             next_free[node + 1] = places[node] + 1
     return result
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, Bool, Integers, sum_by_group
+from pgokit.core.columns import I64, U64, Bool, Integers
 from pgokit.core.errors import warn
 from pgokit.core.names import guids, to_text
 from pgokit.sample import _tables
 from pgokit.sample.tables import (
     NONE,
     Contexts,
+    Counts,
     Instances,
     Lines,
     Name,
@@ -39,8 +40,7 @@ def build(rows: Rows) -> SampleTables:
 
 def preorder_places(parent: I64, major: U64, minor: Integers) -> I64:
     """Each node's place when a forest is walked in preorder, with siblings by (major, minor)."""
-    siblings = _tables.sort_rows(parent + 1, major, minor.view(np.uint64))
-    return _tables.preorder(parent, siblings, subtree_sums(parent, np.ones(len(parent), np.uint64)))
+    return _tables.preorder(parent, _tables.sort_rows(parent + 1, major, minor.view(np.uint64)))
 
 
 def inverse(permutation: I64) -> I64:
@@ -53,17 +53,13 @@ def add_instances(
     forest: _tables.Forest, instances: Instances, name_ids: I64, context_ids: I64, weight: int = 1
 ) -> I64:
     """Adds renumbered instances to a forest, and returns their nodes."""
-    # A top-level function has no site, so its context takes that place in the key.
-    contexts = (follow(context_ids, instances.context) + 1).view(np.uint64)
-    site = np.where(instances.parent == NONE, contexts, instances.site)
+    site = _sibling_keys(instances, context_ids)
     values = instances.total, instances.head, instances.checksum, instances.attributes
     return forest.add(instances.parent, site, name_ids[instances.name], *values, weight)
 
 
 def drain_instances(forest: _tables.Forest) -> Instances:
-    nodes = Instances(**forest.drain())
-    top = nodes.parent == NONE
-    return nodes.replace(context=np.where(top, nodes.site.view(np.int64) - 1, NONE), site=nodes.site * ~top)
+    return _with_contexts(Instances(**forest.drain()))
 
 
 def add_contexts(forest: _tables.Forest, contexts: Contexts, name_ids: I64) -> I64:
@@ -105,9 +101,9 @@ def _sorted_names(names: Sequence[Name], uses: Sequence[I64]) -> tuple[tuple[Nam
     for use in uses:
         is_used[use] = True
     used = [names[number] for number in np.flatnonzero(is_used).tolist()]
-    distinct = dict.fromkeys(used)
-    spelled = sorted(name for name in distinct if isinstance(name, bytes))
-    hashed = {name for name in distinct if not isinstance(name, bytes)}
+    hashed = {name for name in used if isinstance(name, int)}
+    # Not by way of a set, which would throw away the order that most files already have.
+    spelled = sorted([name for name in dict.fromkeys(used) if isinstance(name, bytes)])
     known = dict(zip(guids(spelled).tolist(), spelled, strict=True)) if hashed else {}
     ordered = (*sorted(hashed - known.keys()), *spelled)
     numbers: dict[Name, int] = dict(zip(ordered, range(len(ordered)), strict=True))
@@ -127,18 +123,38 @@ def sorted_contexts(contexts: Contexts, name_ids: I64) -> tuple[Contexts, I64]:
 
 
 def _sorted_instances(instances: Instances, name_ids: I64, context_ids: I64) -> tuple[Instances, I64]:
-    forest = _tables.Forest(False)
-    ids = add_instances(forest, instances, name_ids, context_ids)
-    nodes = drain_instances(forest)
-    places = preorder_places(nodes.parent, nodes.site + (nodes.context + 1).view(np.uint64), nodes.name)
-    return nodes.replace(parent=follow(places, nodes.parent))[inverse(places)], follow(places, ids)
+    nodes = instances.replace(name=name_ids[instances.name], site=_sibling_keys(instances, context_ids))
+    siblings, is_first = _tables.sort_into_runs(nodes.parent + 1, nodes.site, nodes.name.view(np.uint64))
+    ids = None
+    if not is_first.all():
+        forest = _tables.Forest(False)
+        ids = add_instances(forest, instances, name_ids, context_ids)
+        nodes = Instances(**forest.drain())
+        siblings = _tables.sort_rows(nodes.parent + 1, nodes.site, nodes.name.view(np.uint64))
+    places = _tables.preorder(nodes.parent, siblings)
+    nodes = _with_contexts(nodes.replace(parent=follow(places, nodes.parent))[inverse(places)])
+    return nodes, places if ids is None else follow(places, ids)
+
+
+def _sibling_keys(instances: Instances, context_ids: I64) -> U64:
+    """Each instance's site. A top-level function has none, so its context, plus one, takes that place."""
+    keys, top = instances.site.copy(), np.flatnonzero(instances.parent == NONE)
+    keys[top] = follow(context_ids, instances.context[top]) + 1
+    return keys
+
+
+def _with_contexts(keyed: Instances) -> Instances:
+    """Undoes `_sibling_keys`, in place."""
+    top = np.flatnonzero(keyed.parent == NONE)
+    keyed.context[:] = NONE
+    keyed.context[top], keyed.site[top] = keyed.site[top].view(np.int64) - 1, 0
+    return keyed
 
 
 def _sorted_targets(targets: Targets, instance_ids: I64, name_ids: I64) -> Targets:
     targets = targets.replace(instance=instance_ids[targets.instance], name=name_ids[targets.name])
     targets = targets[targets.instance != NONE]
-    firsts, counts = _sum_runs(targets.count, targets.instance, targets.location, targets.name.view(np.uint64))
-    return targets[firsts].replace(count=counts)
+    return _summed(targets, targets.name.view(np.uint64))
 
 
 def _sorted_lines(lines: Lines, instance_ids: I64, calls: Targets) -> Lines:
@@ -146,23 +162,14 @@ def _sorted_lines(lines: Lines, instance_ids: I64, calls: Targets) -> Lines:
         lines.replace(instance=instance_ids[lines.instance]),
         Lines(instance=calls.instance, location=calls.location),
     )
-    if not (kept := lines.instance != NONE).all():
-        lines = lines[kept]
-    firsts, counts = _sum_runs(lines.count, lines.instance, lines.location, None)
-    return Lines(instance=lines.instance[firsts], location=lines.location[firsts], count=counts)
+    return _summed(lines if (kept := lines.instance != NONE).all() else lines[kept], None)
 
 
-def _sum_runs(counts: U64, instance: I64, location: U64, name: U64 | None) -> tuple[I64, U64]:
-    """For each distinct key, in sorted order: its first row, and the sum of its counts."""
-    order = _tables.sort_rows(instance, location, name)
-    starts_run = np.zeros(len(order), bool)
-    starts_run[:1] = True
-    for key in (instance, location, name):
-        if key is not None:
-            ordered = key[order]
-            starts_run[1:] |= ordered[1:] != ordered[:-1]
-    firsts = order[starts_run]
-    return firsts, sum_by_group(np.cumsum(starts_run) - 1, counts[order], len(firsts))
+def _summed(counts: Counts, name: U64 | None) -> Counts:
+    """One row for each distinct key, in order."""
+    order, is_first = _tables.sort_into_runs(counts.instance, counts.location, name)
+    firsts = order[is_first]
+    return counts[firsts].replace(count=_tables.sum_runs(counts.count, order, is_first, len(firsts)))
 
 
 def _report_mismatches(rows: Rows, kept: Bool) -> None:

@@ -31,23 +31,29 @@ class Merger:
         self._traits = NO_TRAITS
         # The first input that had any function.
         self._first: str | None = None
+        # An input is hashed only once there is more than one, which a conversion never has.
+        self._only: Rows | None = None
+        self._is_empty = True
 
     def add(self, rows: Rows, label: str, weight: int = 1) -> None:
         """Adds a profile `weight` times. One that does not fit the others changes nothing, and raises an
         InputError that calls it `label`."""
         self._take_traits(rows, label)
         self._symbols |= rows.symbols
-        known = self._names
-        name_ids = np.array([known.setdefault(name, len(known)) for name in rows.names], np.int64)
-        context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
-        nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
-        self._lines.add(nodes[rows.lines.instance], rows.lines.location, rows.lines.count, weight)
-        for tally, targets in ((self._calls, rows.calls), (self._vtables, rows.vtables)):
-            owners: I64 = nodes[targets.instance] << 32 | name_ids[targets.name]
-            tally.add(owners, targets.location, targets.count, weight)
+        if self._is_empty and weight == 1:
+            self._only = rows
+        else:
+            if self._only is not None:
+                self._hash(self._only, 1)
+                self._only = None
+            self._hash(rows, weight)
+        self._is_empty = False
 
     def partial(self) -> Rows:
         """The sum so far, fit to be pickled and added to another merger."""
+        if (only := self._only) is not None:
+            self._only = None
+            return only
         instance, location, count = self._lines.drain()
         return Rows(
             list(self._names),
@@ -66,6 +72,16 @@ class Merger:
         if saturated := sum(int(np.count_nonzero(column == MAX_COUNT)) for column in counts):
             warn(f"{saturated:,} counts stopped at the largest that a profile can hold; use smaller weights")
         return tables
+
+    def _hash(self, rows: Rows, weight: int) -> None:
+        known = self._names
+        name_ids = np.array([known.setdefault(name, len(known)) for name in rows.names], np.int64)
+        context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
+        nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
+        self._lines.add(nodes[rows.lines.instance], rows.lines.location, rows.lines.count, weight)
+        for tally, targets in ((self._calls, rows.calls), (self._vtables, rows.vtables)):
+            owners: I64 = nodes[targets.instance] << 32 | name_ids[targets.name]
+            tally.add(owners, targets.location, targets.count, weight)
 
     def _take_traits(self, rows: Rows, label: str) -> None:
         if self._first is None:

@@ -1,15 +1,13 @@
 """Transforms that keep some of a profile."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from pgokit.core.columns import I64, Bool, expand_spans
 from pgokit.sample.building import build
-from pgokit.sample.tables import Lines, Rows, SampleTables, Targets, follow, path_sums, run_starts, subtree_sums
+from pgokit.sample.tables import Counts, Rows, SampleTables, follow, path_sums, run_starts, subtree_sums
 
-_Counts = TypeVar("_Counts", Lines, Targets)
 
 
 def keep_functions(tables: SampleTables, kept: Bool) -> SampleTables:
@@ -37,7 +35,7 @@ def without_inlinees(tables: SampleTables, dropped: Bool) -> SampleTables:
 def copy_instances(tables: SampleTables, rows: I64, parent: I64) -> Rows:
     """The instances at `rows`, which may repeat, with their lines and targets. `parent` indexes the copies."""
 
-    def copy(counts: _Counts) -> _Counts:
+    def copy(counts: Counts) -> Counts:
         starts = run_starts(counts.instance, len(tables.instances))
         copies, originals = expand_spans(starts[rows], starts[rows + 1])
         return counts[originals].replace(instance=copies)

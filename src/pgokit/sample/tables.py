@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -143,6 +143,9 @@ class Targets(Table):
     location: U64
     name: I64
     count: U64
+
+
+Counts = TypeVar("Counts", Lines, Targets)
 
 
 @dataclass(frozen=True)

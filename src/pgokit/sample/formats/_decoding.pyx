@@ -1,3 +1,4 @@
+# cython: initializedcheck=False
 """Parses the text and binary formats into columns."""
 
 from cpython.buffer cimport PyBuffer_FillInfo

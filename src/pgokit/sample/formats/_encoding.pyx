@@ -1,30 +1,80 @@
+# cython: initializedcheck=False
 """Walks canonical tables and spells them out, in each of LLVM's forms."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport strlen
+from libc.string cimport memcpy, memset, strlen
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 import numpy as np
 
+cimport cython
 
-cdef inline int put_uleb(string &out, uint64_t value) except -1 nogil:
-    while value >= 0x80:
-        out.push_back(<char>(value | 0x80))
-        value >>= 7
-    out.push_back(<char>value)
-    return 0
+cdef enum:
+    LONGEST_ULEB = 10
+
+
+@cython.final
+cdef class Output:
+    """Bytes that grow. Unlike a std::string's, its appends are inlined."""
+
+    cdef vector[char] storage
+    cdef size_t size
+
+    cdef inline char *room(self, size_t wanted) except NULL nogil:
+        if self.size + wanted >= self.storage.size():
+            self.storage.resize(2 * (self.size + wanted) + 1)
+        return self.storage.data() + self.size
+
+    cdef inline int append(self, const char *data, size_t length) except -1 nogil:
+        memcpy(self.room(length), data, length)
+        self.size += length
+        return 0
+
+    cdef inline int spaces(self, size_t width) except -1 nogil:
+        memset(self.room(width), c" ", width)
+        self.size += width
+        return 0
+
+    cdef inline int decimal(self, uint64_t value) except -1 nogil:
+        cdef uint64_t rest = value // 10
+        cdef size_t length = 1, place
+        while rest:
+            rest //= 10
+            length += 1
+        cdef char *digits = self.room(length)
+        for place in range(length):
+            digits[length - 1 - place] = c"0" + value % 10
+            value //= 10
+        self.size += length
+        return 0
+
+    cdef inline int uleb(self, uint64_t value) except -1 nogil:
+        cdef char *start = self.room(LONGEST_ULEB)
+        cdef size_t length = 0
+        while value >= 0x80:
+            start[length] = <char>(value | 0x80)
+            value >>= 7
+            length += 1
+        start[length] = <char>value
+        self.size += length + 1
+        return 0
+
+    cdef bytes take(self):
+        size, self.size = self.size, 0
+        return self.room(0)[:size]
 
 
 def ulebs(const uint64_t[::1] values):
-    cdef string out
+    cdef Output out = Output()
     cdef Py_ssize_t index
     with nogil:
         for index in range(values.shape[0]):
-            put_uleb(out, values[index])
-    return out
+            out.uleb(values[index])
+    return out.take()
 
 
+@cython.final
 cdef class TargetRows:
     cdef const int64_t[::1] starts, name
     cdef const uint64_t[::1] location, count
@@ -52,7 +102,7 @@ cdef class TargetRows:
 
 
 cdef class Encoder:
-    cdef string out
+    cdef Output out
     cdef const int64_t[::1] parent, name, context, ends, line_starts, caller, context_name
     cdef const uint64_t[::1] site, total, head, checksum, attributes, location, count, context_site
     cdef TargetRows calls, vtables
@@ -61,6 +111,7 @@ cdef class Encoder:
     cdef vector[int64_t] enclosing, frames
 
     cdef load(self, tables, calls, spellings):
+        self.out = Output()
         instances, contexts = tables.instances, tables.contexts
         self.parent, self.site, self.name = instances.parent, instances.site, instances.name
         self.context, self.total, self.head = instances.context, instances.total, instances.head
@@ -74,12 +125,11 @@ cdef class Encoder:
 
     def encode(self, const int64_t[::1] roots, size_t enough):
         cdef vector[size_t] starts
-        self.out.clear()
         with nogil:
-            while <Py_ssize_t>starts.size() < roots.shape[0] and self.out.size() < enough:
-                starts.push_back(self.out.size())
+            while <Py_ssize_t>starts.size() < roots.shape[0] and self.out.size < enough:
+                starts.push_back(self.out.size)
                 self.walk(roots[starts.size() - 1])
-        return self.out, starts
+        return self.out.take(), starts
 
     cdef int walk(self, int64_t root) except -1 nogil:
         cdef int64_t instance, done
@@ -118,7 +168,7 @@ cdef class BinaryEncoder(Encoder):
     cdef const int64_t[::1] keys
 
     cdef inline int uleb(self, uint64_t value) except -1 nogil:
-        return put_uleb(self.out, value)
+        return self.out.uleb(value)
 
     cdef inline int place(self, uint64_t location) except -1 nogil:
         self.uleb(location >> 32)
@@ -214,31 +264,22 @@ cdef class ContextTable(BinaryEncoder):
 
 cdef class TextEncoder(Encoder):
     cdef inline int put(self, const char *text) except -1 nogil:
-        self.out.append(text, strlen(text))
-        return 0
+        return self.out.append(text, strlen(text))
 
     cdef inline int indent(self, size_t width, const char *text) except -1 nogil:
-        self.out.append(width, c" ")
+        self.out.spaces(width)
         return self.put(text)
 
     cdef inline int number(self, const char *prefix, uint64_t value) except -1 nogil:
-        cdef char digits[20]
-        cdef size_t start = 20
-        while start == 20 or value:
-            start -= 1
-            digits[start] = c"0" + value % 10
-            value //= 10
         self.put(prefix)
-        self.out.append(digits + start, 20 - start)
-        return 0
+        return self.out.decimal(value)
 
     cdef inline int spell(self, int64_t name) except -1 nogil:
-        self.out.append(self.spellings.at(name))
-        return 0
+        return self.out.append(self.spellings.at(name).data(), self.spellings[name].size())
 
     cdef inline int place(self, size_t width, uint64_t location) except -1 nogil:
-        self.indent(width, "")
-        self.number("", location >> 32)
+        self.out.spaces(width)
+        self.out.decimal(location >> 32)
         return self.number(".", <uint32_t>location) if <uint32_t>location else 0
 
     cdef int label(self, int64_t root) except -1 nogil:

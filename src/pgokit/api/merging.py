@@ -1,0 +1,145 @@
+"""`pgokit.merge`."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import chain, repeat
+from operator import index
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pgokit.api.inputs import HEAP_KINDS, files_in, require_sample_profile
+from pgokit.api.kinds import Kind, detect_kind
+from pgokit.core.columns import MAX_COUNT
+from pgokit.core.errors import UsageError
+from pgokit.core.source import Progress, Source, StrPath
+from pgokit.sample.merging import Merger
+from pgokit.sample.profile import SampleProfile
+from pgokit.sample.reading import read_file
+from pgokit.sample.tables import Rows
+
+if TYPE_CHECKING:
+    from pgokit.heap.profile import HeapProfile
+    from pgokit.heap.verdicts import HeapThresholds
+
+Input: TypeAlias = "StrPath | SampleProfile | HeapProfile"
+
+_KINDS_APART = "sample profiles and heap profiles cannot be merged"
+
+
+def merge(
+    inputs: Iterable[Input],
+    *,
+    weights: Iterable[int] | None = None,
+    binary: StrPath | Sequence[StrPath] = (),
+    keep_duplicates: bool = False,
+    full_schema: bool = False,
+    keep_whole_dumps: bool = False,
+    skip_other_programs: bool = False,
+    thresholds: "HeapThresholds | None" = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> "SampleProfile | HeapProfile":
+    """Adds up sample profiles, or heap profiles. Sample profiles are taken one at a time.
+
+    Args:
+        inputs: Profiles, files of any format, and folders of such files.
+        weights: For each input, the whole number by which to multiply its counts.
+        binary: The program and libraries that raw heap dumps came from. It and the next five are for heap inputs.
+        keep_duplicates: Keep equal contexts apart, as LLVM does.
+        full_schema: Keep every counter, and not only the four that clang reads.
+        keep_whole_dumps: Use the whole dumps of a raw file that is cut short.
+        skip_other_programs: Skip raw files that are not of these binaries.
+        thresholds: By which to count the verdicts that folding changes.
+        threads: The most threads to use. By default, one for each core.
+        progress: Called with the number of inputs done and their total, if that is known.
+    """
+    if isinstance(inputs, str | os.PathLike | SampleProfile):
+        raise UsageError("merge takes several inputs, so put this one in a list")
+    heap_options: dict[str, Any] = {
+        "binaries": [binary] if isinstance(binary, str | os.PathLike) else list(binary),
+        "keep_duplicates": keep_duplicates,
+        "full_schema": full_schema,
+        "keep_whole_dumps": keep_whole_dumps,
+        "skip_other_programs": skip_other_programs,
+        "thresholds": thresholds,
+    }
+    weighted = _weighted(inputs, weights)
+    listed = list(weighted) if isinstance(inputs, Sized) else []
+    entries = chain(listed, weighted)
+    if (entry := next(entries, None)) is None:
+        raise UsageError("there is nothing to merge")
+    with contextlib.ExitStack() as opened:
+        first = opened.enter_context(Source(entry[0])) if isinstance(entry[0], str) else entry[0]
+        entries = chain([(first, entry[1])], entries)
+        if not is_heap_merge(first, [item for item, _ in listed[1:]]):
+            if any(heap_options.values()):
+                raise UsageError("the inputs are sample profiles, but an option for heap profiles was given")
+            return merge_samples(entries, len(listed) or None, progress)
+        from pgokit.generation.heap import build_heap_profile
+
+        items, counts = zip(*entries, strict=True)
+        if any(isinstance(item, SampleProfile) for item in items):
+            raise UsageError(_KINDS_APART)
+        return build_heap_profile(items, weights=counts, threads=threads, progress=progress, **heap_options)
+
+
+def is_heap_merge(first: object, others: Iterable[object]) -> bool:
+    """The first input decides, unless it holds instrumentation counts, which a heap profile can carry."""
+    if not isinstance(first, Source):
+        return not isinstance(first, SampleProfile)
+    if (kind := detect_kind(first.head)) is Kind.INSTRUMENTATION_PROFILE:
+        return any(map(_may_be_heap, others))
+    return kind in HEAP_KINDS
+
+
+def merge_samples(entries: Iterable[tuple[object, int]], total: int | None, progress: Progress | None) -> SampleProfile:
+    """Adds up weighted inputs, each a path, an unread Source or a profile."""
+    merger = Merger()
+    for number, (item, weight) in enumerate(entries, 1):
+        merger.add(*_rows_of(item, number), weight)
+        if progress:
+            progress(number, total)
+    return SampleProfile._of(merger.result())
+
+
+def _rows_of(item: object, number: int) -> tuple[Rows, str]:
+    """An input's rows, and what to call it."""
+    if isinstance(item, SampleProfile):
+        return item._tables, f"input {number}"
+    if not isinstance(item, str | Source):
+        raise UsageError(_KINDS_APART)
+    with Source(item) if isinstance(item, str) else item as source:
+        require_sample_profile(source, heap_hint=_KINDS_APART)
+        return read_file(source).rows, source.name
+
+
+def _may_be_heap(item: object) -> bool:
+    if not isinstance(item, str) or not Path(item).is_file():
+        return not isinstance(item, SampleProfile)
+    with Source(item) as source:
+        return detect_kind(source.head) in HEAP_KINDS
+
+
+def _weighted(inputs: Iterable[Input], weights: Iterable[int] | None) -> Iterator[tuple[Any, int]]:
+    """Each profile or file with its weight. Paths come out as strings."""
+    remaining = repeat(1) if weights is None else iter(weights)
+    for item in inputs:
+        if (weight := next(remaining, None)) is None:
+            raise UsageError("there are more inputs than weights")
+        if not hasattr(weight, "__index__") or not 1 <= weight <= MAX_COUNT:
+            raise UsageError(f"a weight must be a whole number from 1 up, not {weight!r}; scale() takes fractions")
+        if isinstance(item, str | os.PathLike):
+            yield from zip(files_in(item), repeat(index(weight)))
+        elif isinstance(item, SampleProfile) or _is_heap_profile(item):
+            yield item, index(weight)
+        else:
+            raise UsageError(f"an input must be a path or a profile, not {type(item).__name__}")
+    if weights is not None and next(remaining, None) is not None:
+        raise UsageError("there are more weights than inputs")
+
+
+def _is_heap_profile(item: object) -> bool:
+    from pgokit.heap.profile import HeapProfile
+
+    return isinstance(item, HeapProfile)

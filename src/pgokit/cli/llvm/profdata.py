@@ -1,0 +1,46 @@
+"""`pgokit-profdata`: the sample and heap sides of llvm-profdata, under its own flags."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from pgokit import __version__
+from pgokit.cli.console import print_text, run_command, tune_process
+from pgokit.cli.llvm.flags import expand_response_files
+from pgokit.core.errors import UsageError
+
+PROGRAM = "pgokit-profdata"
+
+_SUBCOMMANDS = ("merge", "show", "overlap")
+_HELP = f"""\
+usage: {PROGRAM} merge|show|overlap [flags]
+
+Takes llvm-profdata's flags for sample profiles (--sample) and heap profiles.
+
+  merge     add profiles together, or convert one
+  show      print a profile
+  overlap   compare two sample profiles
+
+Each of them has its own --help."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tune_process()
+    return run_command(PROGRAM, lambda: _dispatch(sys.argv[1:] if argv is None else argv), usage_status=1)
+
+
+def _dispatch(argv: Sequence[str]) -> int | None:
+    first, *rest = [*expand_response_files(argv)] or [""]
+    if first in _SUBCOMMANDS:
+        status: int | None = import_module(f"pgokit.cli.llvm.profdata_{first}").run(rest)
+        return status
+    if first.startswith("-") and first.lstrip("-") in ("h", "help", "help-hidden", "help-list", "help-list-hidden"):
+        print_text(_HELP)
+    elif first in ("-version", "--version"):
+        print_text(f"{PROGRAM} {__version__}, as of LLVM 22")
+    elif first == "order":
+        raise UsageError("order is not supported: it reads instrumentation profiles, which need llvm-profdata")
+    else:
+        raise UsageError(f"expected merge, show or overlap{f', not {first!r}' if first else ''}; see {PROGRAM} --help")
+    return 0
