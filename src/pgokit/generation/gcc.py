@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgokit.binary.instructions import Kind
-from pgokit.core.columns import I64, U64, Bool, group_rows, sum_by_group
+from pgokit.core.columns import I64, U64, group_rows, sum_by_group
 from pgokit.core.errors import warn
 from pgokit.core.names import to_text
 from pgokit.generation.code import SampledCode
@@ -21,7 +21,7 @@ from pgokit.generation.flat import times_run, used_scopes
 from pgokit.generation.options import Options
 from pgokit.generation.paths import list_paths, merge_contexts
 from pgokit.sample.building import build
-from pgokit.sample.tables import NONE, Contexts, Instances, Lines, Rows, SampleTables, Targets, follow
+from pgokit.sample.tables import NONE, Contexts, Lines, Rows, SampleTables, Targets, follow
 
 _RELEASE = re.compile(rb"GNU (?!AS )\S+ (\d+)\.\d")
 # Parts of one copy of a function, and further copies of it. All are made after GCC applies the profile.
@@ -68,19 +68,24 @@ def gcc_format(code: SampledCode) -> str:
 
 
 def gcc_profile(code: SampledCode, counts: Counts, options: Options) -> SampleTables:
-    if not (major := _major_release(code)):
+    major = _major_release(code)
+    if not major and len(counts.ranges):
         warn(f"{code.program.path}: GCC did not build the sampled code; writing the profile for GCC 12")
     release = _Release.numbered(major or 12)
     layout = _Layout(code, release)
     lines = _lines(layout, counts.ranges, add_up=options.raw_hits)
-    entered, calls = _calls(layout, counts.branches)
+    entries, calls = _calls(layout, counts.branches)
     totals = sum_by_group(lines.instance, lines.count, len(layout.scopes))
     instances, lines, calls = used_scopes(layout.scopes, totals, lines, calls)
-    return build(Rows(code.pool.names, Instances.join(instances, entered), lines, calls))
+    # A function that ran was entered, though no sample may have seen it.
+    heads = np.maximum(entries[instances.name], instances.total > 0) * (instances.parent == NONE)
+    return build(Rows(code.pool.names, instances.replace(head=heads), lines, calls))
 
 
 def _major_release(code: SampledCode) -> int | None:
-    code.places  # noqa: B018 - symbolising parses the units that are asked about below.
+    # Looking up the code reads its units, and only those say who made them.
+    if not code.places.is_known.any():
+        return None
     found = map(_RELEASE.match, code.program.debug_info.producers())
     return max((int(match[1]) for match in found if match), default=None)
 
@@ -92,7 +97,8 @@ class _Layout:
         symbol: The function symbol that covers it, or NONE.
         copy: Equal for the instructions of one copy of a function.
         function: The name of that function.
-        is_entry: Whether a call to the function lands here.
+        is_entry: Whether it starts a function, or a part of one that is called like a function.
+        in_part: Whether it is in such a part.
         scope: Its row in `scopes`, or NONE.
     """
 
@@ -106,7 +112,8 @@ class _Layout:
         starts, nodes = list_paths(raw_scopes.parent, raw_scope[firsts])
         frames, known = raw_scopes[nodes], starts[:-1] < starts[1:]
         described = np.where(known, np.append(frames.name, NONE)[starts[:-1]], NONE)
-        function, copy, is_part = self._name_symbols(self.symbol[firsts], described)
+        spellings, spelling = self._symbol_names(self.symbol[firsts], described)
+        function = code.pool.add(map(release.function_name, spellings))[spelling]
 
         names = self._base_object_names(frames.name) if release.names_base_objects else frames.name.copy()
         names[starts[:-1][known]] = function[known]
@@ -114,13 +121,16 @@ class _Layout:
         chains = Contexts(parent=parents, site=release.location(frames.site), name=names)
         self.scopes, merged = _merge_chains(chains, frames.name)
         self.scope = follow(merged, np.where(known, starts[1:] - 1, NONE))[stretch]
-        self.copy, self.function = copy[stretch], function[stretch]
-        self.is_entry = ~is_part[stretch] & (
-            np.append(symbols.address, np.uint64(0))[self.symbol] == addresses
+        self.function, spelling = function[stretch], spelling[stretch]
+        self.copy = code.pool.add(_PART_SUFFIX.sub(b"", name) for name in spellings)[spelling]
+        is_cold, self.in_part = (
+            np.array([suffix in name for name in spellings], np.bool_)[spelling]
+            for suffix in (b".cold", b".part.")
         )
+        self.is_entry = ~is_cold & (np.append(symbols.address, np.uint64(0))[self.symbol] == addresses)
 
-    def _name_symbols(self, symbol: I64, described: I64) -> tuple[I64, I64, Bool]:
-        """The function and copy of each symbol, given its name in the DWARF, and whether it is only a part."""
+    def _symbol_names(self, symbol: I64, described: I64) -> tuple[list[bytes], I64]:
+        """A list of names, and the place in it of each symbol, given what the DWARF calls that symbol."""
         symbols, pool = self.code.program.function_symbols, self.code.pool
         groups, firsts = group_rows(symbol, described)
         aliases: list[list[bytes]] = [[] for _ in firsts]
@@ -133,10 +143,7 @@ class _Layout:
             self._choose(spellings, dwarf_names[name])
             for spellings, name in zip(aliases, described[firsts].tolist(), strict=True)
         ]
-        functions = pool.add(map(self.release.function_name, chosen))
-        copies = pool.add(_PART_SUFFIX.sub(b"", name) for name in chosen)
-        parts = np.array([bool(_PART_SUFFIX.search(name)) for name in chosen], np.bool_)
-        return functions[groups], copies[groups], parts[groups]
+        return chosen, groups
 
     def _choose(self, aliases: list[bytes], dwarf_name: bytes) -> bytes:
         """The symbol that has the body. Failing DWARF's word, the last: C1 and D1 are aliases of C2 and D2."""
@@ -186,22 +193,25 @@ def _lines(layout: _Layout, ranges: Pairs, *, add_up: bool) -> Lines:
     return lines[firsts].replace(count=hottest)
 
 
-def _calls(layout: _Layout, branches: Pairs) -> tuple[Instances, Targets]:
-    """How often each function was entered, and the targets of indirect calls."""
+def _calls(layout: _Layout, branches: Pairs) -> tuple[U64, Targets]:
+    """How often the function of each name was entered, and the targets of indirect calls."""
     code = layout.code
     sources, targets = code.rows(branches.first), code.rows(branches.second)
     kind = np.append(code.instructions.kind, Kind.CALL)[sources]
+    is_call = np.isin(kind, (Kind.CALL, Kind.INDIRECT_CALL))
     # A jump to the start of its own function is a loop.
-    is_loop = (follow(layout.symbol, sources) == layout.symbol[targets]) & ~np.isin(
-        kind, (Kind.CALL, Kind.INDIRECT_CALL)
+    is_tail_call = (kind != Kind.RETURN) & (follow(layout.symbol, sources) != layout.symbol[targets])
+    enters = (is_call | is_tail_call) & layout.is_entry[targets] & (layout.scope[targets] != NONE)
+    # Where a function's first test was inlined into its callers, only the part after it is ever called.
+    whole, part = (
+        sum_by_group(layout.function[targets[chosen]], branches.count[chosen], len(code.pool.names))
+        for chosen in (enters & ~layout.in_part[targets], enters & layout.in_part[targets])
     )
-    enters = layout.is_entry[targets] & (layout.scope[targets] != NONE) & ~is_loop & (kind != Kind.RETURN)
     indirect = enters & np.isin(kind, (Kind.INDIRECT_CALL, Kind.INDIRECT_JUMP))
     indirect &= follow(layout.scope, sources) != NONE
-    calls = Targets(
+    return np.maximum(whole, part), Targets(
         instance=layout.scope[sources[indirect]],
         location=layout.release.location(code.places.raw_location[sources[indirect]]),
         name=layout.function[targets[indirect]],
         count=branches.count[indirect],
     )
-    return Instances(name=layout.function[targets[enters]], head=branches.count[enters]), calls

@@ -1,11 +1,13 @@
 """Remapping files: reading their rules, and applying them to a forest of names."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgokit.core.errors import InputError
 from pgokit.core.names import to_text
-from pgokit.core.source import Source, StrPath
+from pgokit.core.source import StrPath
+from pgokit.core.text import significant_lines
 from pgokit.sample.remapping._forest import Forest
 from pgokit.sample.remapping.machine import itanium_machine
 
@@ -24,24 +26,14 @@ class Rule:
     second: bytes
 
 
-def read_lines(path: StrPath) -> tuple[str, list[tuple[int, list[bytes]]]]:
-    """What to call a text file, and the number and words of each line that is not blank or a comment."""
-    with Source(path) as source:
-        text = bytes(source.contents())
-    if b"\0" in text:
-        raise InputError(source.name, "is not a text file in ASCII or UTF-8")
-    lines = enumerate(map(bytes.split, text.removeprefix(b"\xef\xbb\xbf").splitlines()), 1)
-    return source.name, [(number, words) for number, words in lines if words and words[0][:1] != b"#"]
-
-
 def read_rules(path: StrPath) -> list[Rule]:
-    name, lines = read_lines(path)
-    rules = []
-    for number, words in lines:
+    name, rules = os.fspath(path), []
+    for number, line in significant_lines(path):
+        words = line.split()
         kind = to_text(words[0])
         if len(words) != 3:
             hint = "`old new` pairs are for pgokit-profdata merge --remapping-file"
-            found = to_text(b" ".join(words))[:80]
+            found = to_text(line)[:80]
             problem = f"expected `name`, `type` or `encoding` and two manglings, found {found!r}"
             is_pair = len(words) == 2 and kind not in _GRAMMAR_RULES
             raise InputError(name, problem, line=number, hint=hint if is_pair else None)
