@@ -1,0 +1,1 @@
+"""Profiles from plain samples, for machines without branch records."""

@@ -1,0 +1,82 @@
+"""Finds the block counts that best fit the evidence while control is neither made nor lost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgokit.binary.instructions import Kind
+from pgokit.core.columns import F64, I64
+from pgokit.generation.timer._flow import Circulation
+from pgokit.generation.timer.blocks import NONE, Blocks
+
+# The cost of a flow f, where w is wanted, is Poisson's f - w * log(f), in straight pieces.
+_STEP = 1.3
+_RATIOS = [_STEP**power for power in range(-8, 9)]
+_SLOPES = [*(1 - _STEP**0.5 / ratio for ratio in _RATIOS), 1.0]
+# The largest wanted flow is scaled to this, so that the smallest still has many digits.
+_RESOLUTION = 2.0**36
+# Of two ways that are otherwise alike, prefer the one with fewer jumps.
+_JUMP_PRICE = 1e-9
+# How much dearer than running a block it is to claim that a jump table leads there.
+_TABLE_PRICE = 10
+_EFFORT_BETWEEN_SIGNALS = 1 << 20
+
+
+class Evidence(NamedTuple):
+    """For each block, the count that it suggests, and the price of each run beyond that."""
+
+    wanted: F64
+    price: F64
+
+
+class _Arcs(NamedTuple):
+    tail: I64
+    head: I64
+    wanted: F64 | float = 0.0
+    price: F64 | float = 0.0
+
+
+def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
+    """Each block is a chain of arcs, one for each piece of evidence. The first is its own samples."""
+    count = len(blocks)
+    tops = np.arange(count)
+    arcs = [
+        _Arcs(tops + count * link, tops + count * (link + 1), *each) for link, each in enumerate(evidence)
+    ]
+    # Each function also has a node for the rest of the program, and one for its jump tables.
+    outside = count * (len(evidence) + 1) + 2 * blocks.function
+    arcs += _edges(blocks, arcs[-1].head, outside, outside + 1, evidence[0])
+    columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
+    tails, heads, wanted, prices = (np.concatenate(column) for column in columns)
+    scale = _RESOLUTION / (wanted.max() or 1)
+    whole = (wanted * scale).astype(np.int64)
+    circulation = Circulation(int(outside[-1]) + 2, tails, heads, whole, prices, _RATIOS, _SLOPES)
+    while circulation.improve(_EFFORT_BETWEEN_SIGNALS):
+        pass
+    flows: F64 = circulation.flows()[:count] / scale
+    return flows
+
+
+def _edges(blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidence) -> list[_Arcs]:
+    tops, falls_to, jumps_to = np.arange(len(blocks)), blocks.falls_to, blocks.jumps_to
+    falls, jumps, dispatches = falls_to != NONE, jumps_to != NONE, blocks.exit == Kind.INDIRECT_JUMP
+    is_tail_call = (blocks.leaves_for != 0) & ~blocks.is_call
+    leaves = (~falls & ~jumps) | is_tail_call
+
+    # What nothing leads to is a case of a jump table, a landing pad, or the way back from a `.cold` part.
+    is_entered = np.isin(blocks.first, blocks.leaves_for)
+    is_entered[blocks.entries] = True
+    is_orphan = ~is_entered & ~np.isin(tops, [falls_to, jumps_to])
+    has_table = np.isin(blocks.function, blocks.function[dispatches])
+    is_entered |= is_orphan & ~has_table
+    may_be_case = has_table & (is_orphan | (own.wanted > 0))
+    case_prices = np.where(is_orphan, 0, _TABLE_PRICE * own.price)
+    return [
+        _Arcs(bottoms[falls], falls_to[falls]),
+        _Arcs(bottoms[jumps], jumps_to[jumps], price=_JUMP_PRICE),
+        _Arcs(bottoms[leaves], outside[leaves]),
+        _Arcs(outside[is_entered], tops[is_entered]),
+        _Arcs(bottoms[dispatches], tables[dispatches]),
+        _Arcs(tables[may_be_case], tops[may_be_case], price=case_prices[may_be_case]),
+    ]

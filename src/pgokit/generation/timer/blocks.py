@@ -1,0 +1,121 @@
+"""The basic blocks of some functions, and the ways between them."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pgokit.binary.elf import Machine
+from pgokit.binary.instructions import Instructions, Kind
+from pgokit.binary.program import Program
+from pgokit.core.columns import I64, U8, U64, Bool, find_sorted
+
+NONE = -1
+
+_NO_OPERATION = {
+    Machine.X86_64: re.compile(rb"[\x66\x2e]*(?:\x90|\x0f\x1f)"),
+    Machine.AARCH64: re.compile(rb"\x1f\x20\x03\xd5"),
+}
+_DEAD_ENDS = (Kind.RETURN, Kind.JUMP, Kind.INDIRECT_JUMP, Kind.TRAP)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Runs of instructions with one way in and one way out, by address. A call ends one too.
+
+    Attributes:
+        first, last: The addresses of its first and last instruction.
+        end: The address after it.
+        length: In instructions.
+        exit: The kind of its last instruction.
+        target: Where that calls or jumps, or 0.
+        function: Numbered from 0. A function's blocks are adjacent, and the first is its entry.
+    """
+
+    first: U64
+    last: U64
+    end: U64
+    length: I64
+    exit: U8
+    target: U64
+    function: I64
+
+    @classmethod
+    def around(cls, program: Program, addresses: U64) -> Self:
+        """The blocks of the functions that hold the addresses, without the padding between them."""
+        code = program.instructions(addresses, addresses + np.uint64(1))
+        ends = code.address + code.size
+        is_entry = np.isin(code.address, program.function_symbols.address)
+        is_entry |= np.isin(code.address, code.target[code.kind == Kind.CALL])
+        is_entry |= code.address != _after(ends, 0)
+        is_named = is_entry | np.isin(code.address, code.target)
+        is_padding = _find_padding(program, code, is_named)
+        is_first = is_named | (_after(code.kind, 0) != Kind.PLAIN) | _after(is_padding, False)
+        firsts = np.flatnonzero(is_first)
+        lasts = np.append(firsts[1:], len(code))[: len(firsts)] - 1
+        firsts, lasts = firsts[~is_padding[firsts]], lasts[~is_padding[firsts]]
+        return cls(
+            code.address[firsts],
+            code.address[lasts],
+            ends[lasts],
+            lasts - firsts + 1,
+            code.kind[lasts],
+            code.target[lasts],
+            np.cumsum(is_entry[firsts]) - 1,
+        )
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def entries(self) -> I64:
+        """Each function's first block."""
+        return np.flatnonzero(np.diff(self.function, prepend=NONE))
+
+    @property
+    def is_call(self) -> Bool:
+        return np.isin(self.exit, (Kind.CALL, Kind.INDIRECT_CALL))
+
+    @property
+    def falls_to(self) -> I64:
+        """The next block, where control can run on into it, or NONE."""
+        following = self._within_function(find_sorted(self.first, self.end))
+        return np.where(np.isin(self.exit, _DEAD_ENDS), NONE, following)
+
+    @property
+    def jumps_to(self) -> I64:
+        """The block of the same function that it jumps to, or NONE."""
+        return np.where(self.is_call, NONE, self._within_function(find_sorted(self.first, self.target)))
+
+    @property
+    def leaves_for(self) -> U64:
+        """The address that it calls, or jumps to in another function, or 0."""
+        return np.where(self.jumps_to == NONE, self.target, np.uint64(0))
+
+    def holding(self, addresses: U64) -> I64:
+        """The block around each address, or NONE."""
+        rows = np.searchsorted(self.first, addresses, "right") - 1
+        return np.where(addresses < np.append(self.end, np.uint64(0))[rows], rows, NONE)
+
+    def _within_function(self, others: I64) -> I64:
+        return np.where(self.function[others] == self.function, others, NONE)
+
+
+def _after(column: np.ndarray, first: int) -> np.ndarray:
+    """For each instruction, the value of the one before."""
+    return np.insert(column, 0, first)[:-1]
+
+
+def _find_padding(program: Program, code: Instructions, is_named: Bool) -> Bool:
+    """The no-ops that nothing leads to. What follows them may be a case of a jump table."""
+    is_padding = np.zeros(len(code), np.bool_)
+    candidates = np.flatnonzero(np.isin(_after(code.kind, 0), _DEAD_ENDS) & ~is_named)
+    no_operation = _NO_OPERATION[program.machine]
+    while len(candidates):
+        places = zip(code.address[candidates].tolist(), code.size[candidates].tolist(), strict=True)
+        found = candidates[[bool(no_operation.match(program.read(*place))) for place in places]]
+        is_padding[found] = True
+        candidates = found[found + 1 < len(code)] + 1
+        candidates = candidates[~is_named[candidates]]
+    return is_padding

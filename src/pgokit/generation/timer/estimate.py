@@ -1,0 +1,77 @@
+"""Estimates what branch records would have counted, from where a timer stopped the program.
+
+Samples measure time, and a compiler wants counts. A block's samples divided by its length suggest a
+count, but a poor one: short blocks are often missed, and one stalled load can collect hundreds. The
+control-flow graph corrects both, since what enters a block must leave it.
+"""
+
+import numpy as np
+
+from pgokit.binary.program import Program
+from pgokit.core.columns import F64, U64, find_sorted
+from pgokit.generation.timer.balancing import Evidence, balance
+from pgokit.generation.timer.blocks import NONE, Blocks
+from pgokit.generation.timer.calls import direct_sites, estimate_calls
+from pgokit.recording.counts import BranchCounts, PairCounts, TimerCounts
+
+# One sample stands for this many instructions. Only ratios matter, but counts are whole numbers.
+INSTRUCTIONS_PER_SAMPLE = 1000
+
+# The figures below were fitted to true counts. Halving or doubling any moves the overlap by about 0.01.
+# A sample on a block's first instruction is partly time spent in the block before.
+_FIRST_INSTRUCTION_WEIGHT = 0.5
+# Instructions differ in cost, so past `_TRUST * length ** _TRUST_POWER` samples, more tell little.
+_TRUST, _TRUST_POWER = 3, 1.5
+# What the calls of a function, and its entry count, say about each other is worth this many samples.
+_CALL_TRUST = 100
+_CALL_ROUNDS = 2
+# A function that ran this much more often than it was called directly is also called through pointers.
+_MOST_UNEXPLAINED = 4
+
+
+def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCounts:
+    """Returns a range for each block that ran, and a branch for each call."""
+    samples = counts.as_ranges().samples
+    blocks = Blocks.around(program, np.union1d(samples.first, counts.calls.first))
+    if not len(blocks):
+        return BranchCounts(samples=samples)
+    own = _evidence_of_samples(blocks, samples)
+    runs = balance(blocks, [own])
+    for _ in range(_CALL_ROUNDS):
+        runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)])
+    # Control may have got to a sampled block in a way that the graph lacks.
+    runs = np.where(runs > 0, runs, own.wanted)
+    return BranchCounts(
+        _whole(blocks.first, blocks.last, runs), _whole(*estimate_calls(blocks, runs, counts.calls)), samples
+    )
+
+
+def _evidence_of_samples(blocks: Blocks, samples: PairCounts) -> Evidence:
+    holders = blocks.holding(samples.first)
+    weights = np.where(blocks.first[holders] == samples.first, _FIRST_INSTRUCTION_WEIGHT, 1) * samples.counts
+    hits = np.bincount(holders + 1, weights, len(blocks) + 1)[1:]
+    lengths = blocks.length - 1 + _FIRST_INSTRUCTION_WEIGHT
+    return Evidence(hits / lengths, lengths / (1 + hits / (_TRUST * lengths**_TRUST_POWER)))
+
+
+def _evidence_of_calls(blocks: Blocks, runs: F64) -> tuple[Evidence, Evidence]:
+    """A function is entered as often as it is called, so each side's estimate is evidence for the other."""
+    sites = direct_sites(blocks)
+    callees = find_sorted(blocks.first, blocks.target[sites])
+    sites, callees = sites[callees != NONE], callees[callees != NONE]
+    called = np.bincount(callees, runs[sites], len(blocks)).astype(np.float64)
+    called[(runs > _MOST_UNEXPLAINED * called) | (runs == 0)] = 0
+    sites, callees = sites[called[callees] > 0], callees[called[callees] > 0]
+    calling = np.zeros(len(blocks))
+    calling[sites] = runs[sites] * runs[callees] / called[callees]
+    return _trusting(called), _trusting(calling)
+
+
+def _trusting(wanted: F64) -> Evidence:
+    # With few samples, it counts for no more than a block of 8 instructions.
+    return Evidence(wanted, np.where(wanted > 0, _CALL_TRUST / (wanted + _CALL_TRUST / 8), 0))
+
+
+def _whole(first: U64, second: U64, runs: F64) -> PairCounts:
+    counts = np.rint(np.minimum(runs * INSTRUCTIONS_PER_SAMPLE, 2.0**56)).astype(np.uint64)
+    return PairCounts.of(first[counts > 0], second[counts > 0], counts[counts > 0])
