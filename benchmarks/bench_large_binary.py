@@ -42,7 +42,7 @@ def dwarf_size(program):
 
 
 def record(program, folder):
-    env = {**os.environ, "PERIOD": "307"}
+    env = {**os.environ, "PERIOD": "383"}
     call(ROOT / "tools/branchtrace/branchtrace", folder / "run.perfscript", program, env=env)
     keep_samples(folder / "run.perfscript", SAMPLES)
 

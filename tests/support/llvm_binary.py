@@ -2,10 +2,15 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 
-from support.commands import run
+from pgokit.binary.program import Program
+from support.builds import build
+from support.commands import PROGRAMS, run
+
+SMALL_SOURCES = (PROGRAMS / "binary/first.c", PROGRAMS / "binary/second.c")
 
 
 def all_instructions(program):
@@ -43,11 +48,10 @@ def symbolizer_frames(path, addresses, *flags):
 def without_symbols(path, folder):
     """A copy of the program that has only its DWARF to name functions by."""
     copy = folder / f"{path.name}.dwarf-only"
-    run("llvm-objcopy-22", "--strip-all", "--keep-section=.debug_*", "--keep-section=.zdebug_*", path, copy)
-    data = bytearray(copy.read_bytes())
+    data = bytearray(path.read_bytes())
     table, count = int.from_bytes(data[40:48], "little"), int.from_bytes(data[60:62], "little")
     for kind_at in range(table + 4, table + 64 * count, 64):
-        if data[kind_at : kind_at + 4] == (11).to_bytes(4, "little"):  # SHT_DYNSYM
+        if data[kind_at : kind_at + 4] in (b"\2\0\0\0", b"\13\0\0\0"):  # SHT_SYMTAB, SHT_DYNSYM
             data[kind_at] = 1
     copy.write_bytes(data)
     return copy
@@ -64,3 +68,33 @@ def profgen_instructions(path):
     """The address and text of each instruction that llvm-profgen finds."""
     found = re.findall(r"^ *([0-9a-f]+):\t(.*)$", profgen_listing(path), re.MULTILINE)
     return [(int(address, 16), text.strip()) for address, text in found]
+
+
+def profgen_probes(path):
+    """Each probe that llvm-profgen lists, as its address and its text."""
+    probes, waiting = [], []
+    for line in profgen_listing(path, "--show-pseudo-probe").splitlines():
+        if line.startswith(" [Probe]:"):
+            waiting.append(" ".join(line.split()[1:]))
+        elif found := re.match(r" *([0-9a-f]+):\t", line):
+            probes += [(int(found[1], 16), text) for text in waiting]
+            waiting = []
+    return probes
+
+
+def assert_agrees_with_symbolizer(path, folder, addresses=None, *, program=None):
+    """Compares the frames of the addresses, by default of every instruction, and returns them."""
+    program = program or Program(path)
+    addresses = all_instructions(program).address if addresses is None else addresses
+    package = Path(f"{path}.dwp")
+    flags = [f"--dwp={package}"] if package.exists() else []
+    ours, theirs = our_frames(program, addresses), symbolizer_frames(without_symbols(path, folder), addresses, *flags)
+    for address, our_chain, their_chain in zip(addresses.tolist(), ours, theirs, strict=True):
+        assert our_chain == their_chain, hex(address)
+    return ours
+
+
+def small_program(compiler, *flags, name="app"):
+    """The two-file C program, optimised and with debug info."""
+    profiling = ["-fdebug-info-for-profiling"] if compiler.startswith("clang") else []
+    return build(compiler, "-O2", "-g", *profiling, *flags, *SMALL_SOURCES, name=name)

@@ -34,7 +34,11 @@ def decode_x86_stretches(const uint8_t[::1] code, uint64_t base, const uint64_t[
     cdef Instruction found
     cdef Py_ssize_t stretch
     cdef size_t at, end
+    # Growing the columns would cost more than decoding. Instructions average four bytes.
+    cdef size_t likely = min(whole.end, np.sum(np.subtract(ends, starts))) // 3
     with nogil:
+        addresses.reserve(likely)
+        targets.reserve(likely)
         for stretch in range(starts.shape[0]):
             at, end = starts[stretch] - base, min(ends[stretch] - base, whole.end)
             while at < end:

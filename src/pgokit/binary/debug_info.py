@@ -1,5 +1,6 @@
 """What a program's DWARF says about its addresses. Only the units that are asked about are read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,24 +78,28 @@ class DebugInfo:
         self._warn_of_damage()
         return chains.finish()
 
-    def function_ranges(self, addresses: Integers | None, *, with_namesakes: bool = False) -> FunctionRanges:
-        """The functions of the units that cover the addresses, or of all, in the order of the DWARF.
-
-        A profile knows functions only by name. `with_namesakes` adds the units in which other functions have
-        the names of those at the addresses, such as static functions of other files.
-        """
+    def function_ranges(self, addresses: Integers | None) -> FunctionRanges:
+        """The functions of the units that cover the addresses, or of all, in the order of the DWARF."""
         if addresses is None:
             return self._ranges_of(self._units.skim(self._index.with_code, with_inlined=False))
         wanted = np.sort(np.asarray(addresses, np.uint64), kind="stable")
-        numbers = self._index.covering(wanted)
-        ranges = self._ranges_of(self._units.load(numbers))
-        if not with_namesakes or len(numbers) == len(self._index.with_code):
-            return ranges
-        hit = np.searchsorted(wanted, ranges.start) < np.searchsorted(wanted, ranges.end)
-        others = set(self._units_with_namesakes(ranges.start[hit], ranges.name[hit])).difference(numbers)
-        if not others:
-            return ranges
-        return self._ranges_of(self._units.skim(sorted([*numbers, *others]), with_inlined=False))
+        return self._ranges_of(self._units.load(self._index.covering(wanted)))
+
+    def namesakes(self, names: Sequence[bytes], starts: Integers) -> U64:
+        """Where all functions with these names start, such as static functions of other files. It may add more.
+
+        `starts` are where the functions known so far start. Symbols nearly always give the answer, but GCC
+        describes a C++ function with internal linkage only by its plain name, which no symbol has.
+        """
+        symbols = self._symbols
+        found = symbols.address[symbols.with_stems(names)]
+        unmatched = symbols.starting_at(np.setdiff1d(np.asarray(starts, np.uint64), found))[1]
+        plain_names = {name for name in names if not name.startswith(_MANGLED)}
+        if not plain_names or not any(name.startswith(_MANGLED) for name in symbols.names(unmatched)):
+            return found
+        ranges = self.function_ranges(None)
+        is_wanted = np.array([name in plain_names for name in self.names], bool)
+        return np.concatenate([found, ranges.start[is_wanted[ranges.name]]])
 
     def declarations(self) -> Declarations:
         """Every function that has code, even if only inlined. This reads all units."""
@@ -140,19 +145,6 @@ class DebugInfo:
         kept = (start >= self._code_start) & (start < end) & (name >= 0)
         self._warn_of_damage()
         return FunctionRanges(start[kept], end[kept], name[kept].astype(np.int32))
-
-    def _units_with_namesakes(self, starts: U64, name_ids: I32) -> list[int]:
-        names = [self.names[name] for name in name_ids.tolist()]
-        plain = np.array([not name.startswith(_MANGLED) for name in names], bool)
-        symbol_names = self._symbols.names(self._symbols.starting_at(starts[plain])[1])
-        if not any(name.startswith(_MANGLED) for name in symbol_names):
-            return self._index.covering(self._symbols.address[self._symbols.with_stems(names)])
-        # GCC gives a C++ function with internal linkage only its plain name, which no symbol has.
-        numbers = self._index.with_code
-        units = self._units.skim(numbers, with_inlined=False)
-        is_wanted = np.zeros(len(self.names) + 1, bool)
-        is_wanted[name_ids] = True
-        return [number for number, unit in zip(numbers, units, strict=True) if is_wanted[unit.names].any()]
 
     def _file_path(self, unit: int, index: int) -> bytes:
         if unit not in self._paths:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pgokit.binary import _scan
 from pgokit.core.errors import InputError
-from pgokit.core.source import Bytes, Source, StrPath
+from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes, Source, StrPath
 
 Records: TypeAlias = NDArray[np.void]
 
@@ -32,6 +32,7 @@ _NOTE = struct.Struct("<III")
 _NT_GNU_BUILD_ID = 3
 _ZLIB, _ZSTD = 1, 2
 _IN_SECTION_ZERO = 0xFFFF
+_MAX_RATIO = 100  # for a huge section; DWARF shrinks about fivefold
 
 # Giving pages back costs faults later, which is not worth it for a small file.
 _KEEP_MAPPED_BELOW = 16 << 20
@@ -220,6 +221,8 @@ class ElfFile:
     def _inflate(self, section: Section, packed: memoryview, method: int, size: int) -> memoryview:
         if method not in (_ZLIB, _ZSTD):
             raise self.damaged(f"section {section.name} is compressed by an unknown method ({method})")
+        if size > max(MAX_DECOMPRESSED_SIZE, _MAX_RATIO * len(packed)):
+            raise self.damaged(f"section {section.name} claims to hold {size:,} bytes")
         # The buffer grows with the data, so a false size allocates nothing.
         whole = bytearray()
         try:

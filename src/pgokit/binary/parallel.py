@@ -1,5 +1,6 @@
 """Running kernels on several cores."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,12 +9,31 @@ Result = TypeVar("Result")
 
 
 def map_in_order(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
-    if min(threads, len(items)) <= 1:
-        return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+    """Calls `function` on each item. If any calls fail, the error is that of the first such item.
 
-    pool = ThreadPoolExecutor(threads)
+    concurrent.futures would do, but takes longer to import than most programs take to read.
+    """
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        while not errors and (index := next(waiting, None)) is not None:
+            try:
+                results[index] = function(items[index])
+            except Exception as error:
+                errors[index] = error
+
+    helpers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(items)) - 1)]
     try:
-        return list(pool.map(function, items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+    except BaseException as interruption:
+        errors[-1] = interruption  # which stops the helpers
+        raise
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]

@@ -77,7 +77,8 @@ class Program:
     def text_sections(self) -> list[Section]:
         # A program may be stripped even of its section table, which its debug file still has.
         sections = self._elf.sections or self._files[-1].sections
-        return [section for section in sections if section.is_text and section.flags & SHF_ALLOC]
+        text = [section for section in sections if section.is_text and section.flags & SHF_ALLOC]
+        return sorted(text, key=lambda section: section.address)
 
     def read(self, address: int, size: int) -> bytes:
         """The bytes at an address, or as many of them as the file holds."""
@@ -179,7 +180,7 @@ class Program:
         table, symbols = self._symbol_table[1], self.code_symbols.address
         is_stripped = table is None or table.type != SHT_SYMTAB
         stretches, decoded_to = [], 0
-        for section in sorted(self.text_sections, key=lambda section: section.address):
+        for section in self.text_sections:
             start, end = section.address, section.address + section.size
             if section.name == ".plt" or start < decoded_to or end >> 64:
                 continue

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from pgokit.binary.program import Program
-from pgokit.core.columns import sum_by_group
+from pgokit.core.columns import U64, sum_by_group
 from pgokit.core.names import guids
 from pgokit.generation.code import SampledCode, uses_probes
 from pgokit.generation.functions import FunctionMap
@@ -21,9 +21,10 @@ _AMBIGUOUS_PREFIXES = (b"__cxx_global_var_init", b"__tls_init")
 _HOTTEST_CUTOFF = SCALE // 10
 
 
-def finish(tables: SampleTables, code: SampledCode, options: Options) -> SampleTables:
+def finish(tables: SampleTables, code: SampledCode, profiled: U64, options: Options) -> SampleTables:
+    """`profiled` has an address in each function that has counts."""
     if Trait.CONTEXTS in tables.traits:
-        tables = _finish_contexts(tables, code, options)
+        tables = _finish_contexts(tables, code, profiled, options)
     elif options.trim_cold:
         tables = trim_cold_contexts(tables, options.thresholds.of(tables)[1], trim=True, merge=False)
     ambiguous = np.array(
@@ -42,9 +43,10 @@ def refinish(tables: SampleTables, program: Program, options: Options) -> Sample
     """Finishes a profile that was made earlier from this binary."""
     functions = _all_functions(program, options)
     in_profile = np.flatnonzero(np.isin(guids(functions.names), tables.guids))
-    code = SampledCode(program, functions.extents_of(in_profile).start, options)
+    profiled = functions.extents_of(in_profile).start
+    code = SampledCode(program, profiled, options)
     flow_sensitive = code.traits & Trait.FLOW_SENSITIVE
-    return finish(dataclasses.replace(tables, traits=tables.traits | flow_sensitive), code, options)
+    return finish(dataclasses.replace(tables, traits=tables.traits | flow_sensitive), code, profiled, options)
 
 
 def density(tables: SampleTables, cutoff: int) -> float:
@@ -68,15 +70,15 @@ def _all_functions(program: Program, options: Options) -> FunctionMap:
     )
 
 
-def _finish_contexts(tables: SampleTables, code: SampledCode, options: Options) -> SampleTables:
+def _finish_contexts(tables: SampleTables, code: SampledCode, profiled: U64, options: Options) -> SampleTables:
     from pgokit.generation.contexts.preinliner import Heat, preinline
     from pgokit.generation.contexts.sizes import InlinedSizes
     from pgokit.sample.layout import nest
 
     contexts, summary = options.contexts, summarize(tables)
-    hot, cold = options.thresholds.of(tables)
+    hot, cold = options.thresholds.within(summary)
     if inliner := contexts.inliner:
-        sizes = InlinedSizes(code) if inliner.sizes_from_binary else None
+        sizes = InlinedSizes(code, profiled) if inliner.sizes_from_binary else None
         tables = preinline(tables, sizes, Heat(cold, summary.count_at(_HOTTEST_CUTOFF)), inliner)
     merge = not inliner if contexts.merge_cold is None else contexts.merge_cold
     tables = trim_cold_contexts(

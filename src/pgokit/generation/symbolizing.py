@@ -59,7 +59,7 @@ def symbolize(unsymbolized: Unsymbolized, options: Options) -> SampleTables:
         tables = gcc_profile(code, counts, options)
     else:
         tables = flat_profile(code, counts, options)
-    return finish(tables, code, options)
+    return finish(tables, code, counts.addresses(), options)
 
 
 def _check_stack_counts(code: SampledCode, counts: StackCounts, options: Options) -> Unsymbolized:

@@ -1,1 +1,1 @@
-"""Heap profiles: the model, its formats and its transforms."""
+"""Heap profiles (MemProf): the model, its file formats, merging and clang's verdicts."""

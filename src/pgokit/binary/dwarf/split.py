@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,8 @@ _INDEXED_SECTIONS = {1: "info", 3: "abbrev", 6: "str_offsets", 8: "rnglists"}
 class Package:
     """A .dwp file: many split units, and an index of each one's share of the sections."""
 
-    def __init__(self, path: StrPath) -> None:
-        self.elf = ElfFile(path)
+    def __init__(self, elf: ElfFile) -> None:
+        self.elf = elf
         self._sections = read_sections(self.elf, ".dwo")
         index = self.elf.contents_of(".debug_cu_index")
         if len(index) < _INDEX_HEADER.size:
@@ -63,8 +64,8 @@ class SplitUnits:
             Path(path) for given in (main.elf.path, program_path) for path in (given, os.path.realpath(given))
         ]
         self._folders = list(dict.fromkeys(path.parent for path in paths))
-        package_path = package_path or next(filter(is_file, (Path(f"{path}.dwp") for path in paths)), None)
-        self._package = Package(package_path) if package_path else None
+        self._named_package = ElfFile(package_path) if package_path else None
+        self._package_paths = [Path(f"{path}.dwp") for path in paths]
 
     def find(self, skeleton: Root) -> tuple[DwarfFile, int] | None:
         """The file with the split unit, and the unit's number there."""
@@ -79,6 +80,12 @@ class SplitUnits:
 
     def stated_path(self, skeleton: Root) -> Path:
         return Path(*(os.fsdecode(self._main.string(skeleton[part])) for part in ("directory", "dwo_name")))
+
+    @cached_property
+    def _package(self) -> Package | None:
+        """Read only when needed, since build systems write an empty one for a program that is not split."""
+        elf = self._named_package or next(map(ElfFile, filter(is_file, self._package_paths)), None)
+        return Package(elf) if elf else None
 
     def _candidates(self, skeleton: Root) -> Iterator[tuple[ElfFile, dict[str, memoryview]]]:
         if self._package and (sections := self._package.sections(skeleton["dwo_id"])):

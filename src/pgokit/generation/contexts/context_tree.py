@@ -6,14 +6,18 @@ It holds only what inlining decisions depend on. The lines stay in their columns
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 
+from pgokit.core.errors import warn
 from pgokit.generation.contexts.sizes import call_rank
 from pgokit.sample.building import build
+from pgokit.sample.selecting import keep_instances
 from pgokit.sample.tables import NONE, Attribute, Contexts, SampleTables, Trait
 
 _NO_LINE = 2**64
+_RANK = attrgetter("rank")
 
 
 @dataclass(slots=True, eq=False)
@@ -55,15 +59,13 @@ class Context:
     name: int
     guid: int
     site: int
+    rank: int
     caller: "Context | None"
     samples: Samples | None = None
     callees: dict[tuple[int, int], "Context"] = field(default_factory=dict)
 
     def ranked_callees(self) -> list["Context"]:
-        callees = list(self.callees.values())
-        if len(callees) > 1:
-            callees.sort(key=lambda callee: call_rank(callee.guid, callee.site))
-        return callees
+        return sorted(self.callees.values(), key=_RANK)
 
     def call_count(self) -> int:
         """How often the caller called here, as the more reliable of their two records has it."""
@@ -82,14 +84,14 @@ class Context:
 class ContextTree:
     def __init__(self, tables: SampleTables) -> None:
         self._tables = tables
-        self._root = Context(NONE, 0, 0, None)
+        self._root = Context(NONE, 0, 0, 0, None)
         contexts, guids = tables.contexts, tables.guids.tolist()
         nodes: list[Context] = []
         for parent, site, name in zip(
             *(column.tolist() for column in contexts.columns.values()), strict=True
         ):
             caller = self._root if parent == NONE else nodes[parent]
-            caller.callees[site, name] = node = Context(name, guids[name], site, caller)
+            caller.callees[site, name] = node = Context(name, guids[name], site, call_rank(guids[name], site), caller)
             nodes.append(node)
         self._attach_samples(nodes)
         self._samples_by_name: dict[int, list[Samples]] = {}
@@ -113,8 +115,6 @@ class ContextTree:
                 and context.caller is not self._root
                 and not (samples.is_inlined or samples.is_merged)
             ):
-                del context.caller.callees[context.site, name]
-                context.site = 0
                 _graft(context, self._root)
         base = self._root.callees.get((0, name))
         return base if base and base.samples else None
@@ -129,7 +129,7 @@ class ContextTree:
         found = self.breadth_first()
         numbers: dict[Context | None, int] = {context: number for number, context in enumerate(found)}
         instances = self._tables.instances
-        context_of, attributes = instances.context.tolist(), instances.attributes.tolist()
+        context_of, attributes = [NONE] * len(instances), instances.attributes.tolist()
         for number, context in enumerate(found):
             if samples := context.samples:
                 for row in samples.rows:
@@ -139,14 +139,13 @@ class ContextTree:
             site=[context.site for context in found],
             name=[context.name for context in found],
         )
-        return build(
-            dataclasses.replace(
-                self._tables,
-                instances=instances.replace(context=context_of, attributes=attributes),
-                contexts=contexts,
-                traits=self._tables.traits | Trait.PREINLINED,
-            )
-        )
+        instances = instances.replace(context=context_of, attributes=attributes)
+        traits = self._tables.traits | Trait.PREINLINED
+        moved = dataclasses.replace(self._tables, instances=instances, contexts=contexts, traits=traits)
+        lost = (instances.parent == NONE) & (instances.context == NONE)
+        if lost_samples := sum(instances.total[lost].tolist()):
+            warn(f"as in LLVM, pre-inlining left out {lost_samples:,} samples of recursion that was not compressed")
+        return keep_instances(moved, ~lost) if lost.any() else build(moved)
 
     def _attach_samples(self, nodes: list[Context]) -> None:
         tables = self._tables
@@ -175,17 +174,36 @@ class ContextTree:
             )
 
 
-def _graft(context: Context, caller: Context) -> None:
-    """Hangs a subtree beneath a caller, merging it with what is already there."""
-    pending = [(context, caller)]
+def _graft(context: Context, root: Context) -> None:
+    """Hangs a subtree at the top, merging it with what is already there.
+
+    As in LLVM, the subtree leaves its old place only afterwards. So where a function reaches itself twice
+    through the same call, the deeper context merges into the shallower one as that is being removed.
+    """
+    caller, key = context.caller, (context.site, context.name)
+    context.site = 0
+    merging = [(iter([context]), root)]
+    while merging:
+        callees, destination = merging[-1]
+        if (callee := next(callees, None)) is None:
+            merging.pop()
+        elif (twin := destination.callees.setdefault((callee.site, callee.name), callee)) is callee:
+            callee.caller = destination
+        else:
+            if callee.samples and twin.samples:
+                twin.samples.absorb(callee.samples)
+            elif callee.samples:
+                twin.samples, callee.samples.context = callee.samples, twin
+            merging.append((_drain_callees(callee), twin))
+    if caller and caller.callees.get(key) is context:
+        del caller.callees[key]
+
+
+def _drain_callees(context: Context) -> Iterator[Context]:
+    """Yields the callees by rank, and those that arrive meanwhile if they rank later."""
+    pending, count = context.ranked_callees()[::-1], len(context.callees)
     while pending:
-        context, caller = pending.pop()
-        twin = caller.callees.setdefault((context.site, context.name), context)
-        if twin is context:
-            context.caller = caller
-            continue
-        if context.samples and twin.samples:
-            twin.samples.absorb(context.samples)
-        elif context.samples:
-            twin.samples, context.samples.context = context.samples, twin
-        pending += [(callee, twin) for callee in context.callees.values()]
+        yield (callee := pending.pop())
+        if count != (count := len(context.callees)):
+            pending = [later for later in context.ranked_callees()[::-1] if later.rank > callee.rank]
+    context.callees = {}

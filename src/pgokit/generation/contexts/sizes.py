@@ -20,8 +20,9 @@ def call_rank(guid: int, site: int) -> int:
 class InlinedSizes:
     """A tree that leads from each function outwards, through the callers that it was inlined into."""
 
-    def __init__(self, code: SampledCode) -> None:
-        scopes, sizes, is_sized = _scope_sizes(code)
+    def __init__(self, code: SampledCode, profiled: U64) -> None:
+        """Only the functions that hold a `profiled` address are measured."""
+        scopes, sizes, is_sized = _scope_sizes(code, profiled)
         sized = np.flatnonzero(is_sized)
         starts, members = list_paths(scopes.parent, sized)
         # Read backwards, each path runs from a scope out to its function.
@@ -57,11 +58,11 @@ class InlinedSizes:
         return {key[0]: self._outer[key] for key in ranked}
 
 
-def _scope_sizes(code: SampledCode) -> tuple[Contexts, U64, Bool]:
+def _scope_sizes(code: SampledCode, profiled: U64) -> tuple[Contexts, U64, Bool]:
     """The scopes of the sampled functions, their bytes, and which of them are known to exist."""
     scopes, sizes, is_sized = Contexts(), np.zeros(0, np.uint64), np.zeros(0, bool)
     if code.program.has_debug_info:
-        extents = code.functions.extents_of(code.sampled)
+        extents = code.functions.extents_of(code.functions.touched(profiled))
         _, rows = expand_spans(*np.searchsorted(code.instructions.address, [extents.start, extents.end]))
         scopes, scope = code.places.sized_scopes(by_probes=code.by_probes)
         rows = rows[scope[rows] != NONE]

@@ -1,0 +1,182 @@
+"""Reduces each raw file to counts by call stack, and adds such counts. Neither step reads debug info.
+
+Everything here can be pickled, and the sum does not depend on how its terms are grouped.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pgokit.core.columns import I64, U64
+from pgokit.core.errors import InputError
+from pgokit.core.source import Source
+from pgokit.generation.heap.modules import Module, Placement, is_of_these, locate, place_modules
+from pgokit.heap.fields import CORE_NAMES
+from pgokit.heap.folding import fold_equal, join_contexts, mark_verdicts, weigh
+from pgokit.heap.formats import raw
+from pgokit.heap.formats.buffer import Buffer
+from pgokit.heap.merging import split_like
+from pgokit.heap.ragged import Ragged, group_columns
+from pgokit.heap.reading import needs_binary
+from pgokit.heap.runs import Run, group_by_process, missing_fields, read_run
+from pgokit.heap.tables import Contexts
+from pgokit.heap.verdicts import HeapThresholds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    modules: tuple[Module, ...]
+    keep_duplicates: bool = False
+    full_schema: bool = False
+    thresholds: HeapThresholds | None = None
+    keep_whole_dumps: bool = False
+    skip_other_programs: bool = False
+
+
+class Note(NamedTuple):
+    """Something to report: how many files it is true of, and the first of them with its particulars."""
+
+    files: int
+    path: str
+    particulars: str
+
+
+class Survey(NamedTuple):
+    """What was learnt about the files, besides their counts.
+
+    Attributes:
+        notes: By what there is to say.
+        runs: How many processes were used.
+        runs_with_module: How many of them had each module, by its number.
+        unclaimed_ids: The build ids in the first run that belong to none of the modules.
+    """
+
+    notes: dict[str, Note]
+    runs: int
+    runs_with_module: Counter[int]
+    unclaimed_ids: tuple[bytes, ...]
+
+
+class HeapCounts(NamedTuple):
+    """Contexts whose stacks list places. A place is a module's number and an address, as `locate` gives them."""
+
+    module: I64
+    address: U64
+    stacks: Ragged
+    contexts: Contexts
+    survey: Survey
+
+
+def reduce_raw(source: Source, plan: Plan, weight: int = 1) -> HeapCounts:
+    buffer = Buffer(source.contents(), source.name)
+    notes: dict[str, Note] = {}
+
+    def note(message: str, particulars: str = "") -> None:
+        notes.setdefault(message, Note(1, source.name, particulars))
+
+    dumps: list[raw.Dump] = []
+    try:
+        dumps.extend(raw.read_dumps(buffer))
+    except raw.CutShort as error:
+        if not plan.keep_whole_dumps:
+            raise
+        note("kept only the whole dumps of a file that is cut short", f": {len(dumps)} before offset {error.offset:#x}")
+    if dumps and not plan.modules:
+        raise needs_binary(source.name, dumps[0])
+
+    parts = []
+    for process in group_by_process(dumps):
+        run = read_run(buffer, process, full_schema=plan.full_schema)
+        placements = place_modules(source.name, process[0], run.addresses, plan.modules)
+        if is_of_these(placements, plan.modules):
+            for message, particulars in _remarks(run, process, placements, plan):
+                note(message, particulars)
+            parts.append(_counts_of(run, process[0], placements, plan, weight))
+        elif plan.skip_other_programs:
+            note("skipped the dumps of another program")
+        else:
+            raise _another_program(source.name, process[0], plan.modules)
+    if len(parts) > 1:
+        note("added up dumps of different runs in one file", f": {len(parts)} runs")
+    counts = add_counts(parts, plan)
+    return counts._replace(survey=counts.survey._replace(notes=notes))
+
+
+def add_counts(parts: Sequence[HeapCounts], plan: Plan) -> HeapCounts:
+    survey = _add_surveys([part.survey for part in parts])
+    parts = [part for part in parts if len(part.contexts)] or [_no_counts()]
+    if len(parts) == 1:
+        return parts[0]._replace(survey=survey)
+    module, address = np.concatenate([p.module for p in parts]), np.concatenate([p.address for p in parts])
+    numbers, first_places = group_columns(module, address)
+    place_numbers = split_like(numbers, [len(part.module) for part in parts])
+    stacks, numbers = Ragged.join([part.stacks for part in parts], place_numbers).distinct()
+    stack_numbers = split_like(numbers, [len(part.stacks) for part in parts])
+    contexts = join_contexts([p.contexts.with_stacks(new) for p, new in zip(parts, stack_numbers, strict=True)])
+    if not plan.keep_duplicates:
+        contexts, _ = fold_equal(contexts)
+    return HeapCounts(module[first_places], address[first_places], stacks, contexts, survey)
+
+
+def _counts_of(run: Run, dump: raw.Dump, placements: Sequence[Placement], plan: Plan, weight: int) -> HeapCounts:
+    module, address = locate(run.addresses, dump.segments, placements)
+    numbers, first_places = group_columns(module, address)
+    stacks = run.stacks if len(first_places) == len(numbers) else Ragged.join([run.stacks], [numbers])
+    contexts = weigh(mark_verdicts(run.contexts, plan.thresholds), weight)
+    claimed = {placement.segment for placement in placements}
+    unclaimed = tuple(s.build_id for s in dump.segments if s.build_id and s not in claimed)
+    survey = Survey({}, 1, Counter({placement.module for placement in placements}), unclaimed)
+    return HeapCounts(module[first_places], address[first_places], stacks, contexts, survey)
+
+
+def _remarks(
+    run: Run, dumps: Sequence[raw.Dump], placements: Sequence[Placement], plan: Plan
+) -> Iterable[tuple[str, str]]:
+    if len(dumps) > 1:
+        yield "a process dumped several times, so blocks that were live count once in each dump", f": {len(dumps)} dumps"
+    for placement in placements:
+        if not placement.segment.build_id:
+            path = plan.modules[placement.module].path
+            yield f"matched {path} only by the offset and size of its code, as the dump has no build id for it", ""
+    if run.estimated:
+        yield (
+            "raw version 1 has no access densities; where allocations differ an upper bound is used, "
+            "which may hide a cold context but never invents one",
+            f": {run.estimated:,} of {len(run.contexts):,} contexts",
+        )
+    if plan.full_schema and (missing := missing_fields(run)):
+        yield f"these fields are missing from raw version {dumps[0].version}: {', '.join(missing)}", ""
+
+
+def _another_program(path: str, dump: raw.Dump, modules: Sequence[Module]) -> InputError:
+    named = [module for module in modules if module.is_program] or modules
+    if dump.segments and (build_id := dump.segments[0].build_id):
+        problem = f"it was written by a program with build id {build_id.hex()}, but "
+        problem += " and ".join(module.description for module in named)
+    else:
+        paths = " or ".join(module.path for module in named)
+        problem = f"it has no build id for its program, and no segment with the offset and size of the code of {paths}"
+    return InputError(path, problem, hint="give the very binary that ran, or use --skip-other-programs")
+
+
+def _add_surveys(surveys: Sequence[Survey]) -> Survey:
+    notes: dict[str, Note] = {}
+    for survey in surveys:
+        for message, note in survey.notes.items():
+            first = notes.get(message, note._replace(files=0))
+            notes[message] = first._replace(files=first.files + note.files)
+    return Survey(
+        notes,
+        sum(survey.runs for survey in surveys),
+        sum((survey.runs_with_module for survey in surveys), Counter()),
+        next((survey.unclaimed_ids for survey in surveys if survey.runs), ()),
+    )
+
+
+def _no_counts() -> HeapCounts:
+    rows, counts = np.empty(0, np.int64), np.empty(0, np.uint64)
+    contexts = Contexts(rows, dict.fromkeys(CORE_NAMES, counts), Ragged.blank(0, np.uint64))
+    return HeapCounts(rows, counts, Ragged.blank(0, np.uint32), contexts, _add_surveys([]))

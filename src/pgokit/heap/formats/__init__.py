@@ -1,0 +1,1 @@
+"""The raw, indexed and YAML forms of heap profiles."""

@@ -1,0 +1,87 @@
+"""Reading and writing numbers at any byte offset, many at a time."""
+
+import contextlib
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from pgokit.core.columns import I64, U8, Integers
+from pgokit.core.errors import InputError
+from pgokit.core.source import Bytes
+from pgokit.heap import _kernel
+from pgokit.heap.fields import Field
+from pgokit.heap.ragged import Ragged, starts_of
+from pgokit.heap.tables import Counters
+
+
+def at_every_byte(data: U8, dtype: DTypeLike) -> NDArray[Any]:
+    """A view whose item `i` begins at byte `i`."""
+    count = max(len(data) - np.dtype(dtype).itemsize + 1, 0)
+    return np.ndarray(count, dtype, data, strides=1)
+
+
+def pack_words(*words: int) -> bytes:
+    return struct.pack(f"<{len(words)}Q", *words)
+
+
+def padding(size: int) -> bytes:
+    """What brings `size` to a multiple of 8."""
+    return bytes(-size % 8)
+
+
+def put(data: U8, offsets: I64, values: ArrayLike, dtype: DTypeLike = "<u8") -> None:
+    at_every_byte(data, dtype)[offsets] = values
+
+
+class Buffer:
+    """The bytes of an input. What lies outside them is an InputError."""
+
+    def __init__(self, contents: Bytes, path: str) -> None:
+        self.data: U8 = np.frombuffer(contents, np.uint8)
+        self.path = path
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def error(self, offset: int, problem: str, hint: str = "copy it or make it again") -> InputError:
+        return InputError(self.path, problem, offset=offset, hint=hint)
+
+    def span(self, offset: int, size: int, what: str) -> U8:
+        if offset + size > len(self):
+            raise self.error(offset, f"the file ends at {len(self):#x}, before the end of {what}")
+        return self.data[offset : offset + size]
+
+    def words(self, offset: int, count: int, what: str) -> list[int]:
+        words: list[int] = self.span(offset, 8 * count, what).view("<u8").tolist()
+        return words
+
+    @contextlib.contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """Turns a kernel's complaint into an error about `what`."""
+        try:
+            yield
+        except _kernel.Damaged as error:
+            raise self.error(error.args[0], f"{what} is damaged") from None
+
+    # The methods below take offsets that a kernel has already walked.
+
+    def gather(self, offsets: Integers, dtype: DTypeLike = "<u8") -> NDArray[Any]:
+        return at_every_byte(self.data, dtype)[offsets]
+
+    def counters(self, offsets: I64, schema: list[Field], wanted: list[Field]) -> Counters:
+        """Reads the wanted fields of the blocks at these offsets."""
+        counters, at = {}, 0
+        for field in schema:
+            if field in wanted:
+                counters[field.name] = at_every_byte(self.data[at:], field.dtype)[offsets].astype(np.uint64, copy=False)
+            at += np.dtype(field.dtype).itemsize
+        return counters
+
+    def numbered_words(self, offsets: I64, lengths: Integers) -> tuple[Ragged, NDArray[np.uint64]]:
+        """Reads rows of u64, as numbers into a column of the distinct words."""
+        starts = starts_of(lengths)
+        items, words = _kernel.number_words(self.data, offsets, starts)
+        return Ragged(starts, items), words

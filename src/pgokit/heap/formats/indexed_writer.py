@@ -1,0 +1,151 @@
+"""Writes indexed heap profiles, MemProf versions 2 to 4. Everything is sorted, so equal profiles give equal bytes."""
+
+import struct
+from itertools import pairwise
+from typing import BinaryIO, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pgokit.core.columns import I64, U8, U32, U64
+from pgokit.heap import _kernel
+from pgokit.heap.fields import Field, block_dtype, schema_of
+from pgokit.heap.formats import shell
+from pgokit.heap.formats.buffer import pack_words, put
+from pgokit.heap.formats.data_access import encode_data_access
+from pgokit.heap.formats.hash_table import NewTable, lay_out
+from pgokit.heap.ragged import Ragged, inverse, stable_order, starts_of
+from pgokit.heap.summary import summarize_contexts
+from pgokit.heap.tables import FRAME_DTYPE, HeapTables
+from pgokit.heap.verdicts import HeapThresholds
+
+_Pieces: TypeAlias = list[bytes | U8]
+
+
+class _Order(NamedTuple):
+    """Frames by their contents, and stacks by their frames from the root."""
+
+    frames: I64
+    frame_ranks: U32
+    stacks: I64
+    stack_ranks: I64
+
+
+def write_indexed(
+    tables: HeapTables, stream: BinaryIO, *, version: int, outer_version: int, thresholds: HeapThresholds
+) -> None:
+    """The counters must fit their fields. `thresholds` decide the summary of version 4."""
+    outer = tables.instrumentation or shell.empty_shell(outer_version)
+    frame_order = np.lexsort(tables.frames[::-1])
+    frame_ranks = inverse(frame_order).astype(np.uint32)
+    stack_order = _kernel.sort_from_root(tables.stacks.starts, tables.stacks.items, frame_ranks)
+    order = _Order(frame_order, frame_ranks, stack_order, inverse(stack_order))
+    schema = schema_of(tables.contexts.counters)
+    if version == 2:
+        pieces = _with_hash_tables(tables, order, schema, len(outer.head))
+    else:
+        pieces = _with_arrays(tables, order, schema, len(outer.head), version, thresholds)
+    stream.write(shell.head_for(outer, outer_version, len(outer.head) + sum(map(len, pieces))))
+    for piece in pieces:
+        stream.write(memoryview(piece))  # type: ignore[arg-type]
+    stream.write(outer.tail)
+
+
+def _with_arrays(
+    tables: HeapTables, order: _Order, schema: list[Field], start: int, version: int, thresholds: HeapThresholds
+) -> _Pieces:
+    description = _encode_schema(schema)
+    if version >= 4:
+        summary = summarize_contexts(tables, thresholds)
+        description = struct.pack("<I", len(summary)) + pack_words(*summary) + description
+    frames = tables.frames.take(order.frames).pack().view(np.uint8)
+    cells, stack_ids = _kernel.write_stack_array(tables.stacks.starts, tables.stacks.items, order.frame_ranks, order.stacks)
+    stacks_at = start + (40 if version >= 4 else 32) + len(description) + len(frames)
+    records_at = stacks_at + cells.nbytes
+    records = _records(tables, order, schema, stack_ids.astype("<u4"), records_at, has_callees=version >= 4)
+    header, data_access = pack_words(version, stacks_at, records_at, records.buckets_offset), b""
+    if version >= 4:
+        data_access = b"" if tables.data_access.is_empty else encode_data_access(tables.data_access)
+        header += pack_words(records_at + len(records.data) if data_access else 0)
+    return [header, description, frames, cells.view(np.uint8), records.data, data_access]
+
+
+def _with_hash_tables(tables: HeapTables, order: _Order, schema: list[Field], start: int) -> _Pieces:
+    packed = tables.frames.take(order.frames).pack().view(np.uint8)
+    frames = Ragged(np.arange(len(order.frames) + 1) * FRAME_DTYPE.itemsize, packed)
+    frame_ids = _hash_rows(frames)
+    stacks = tables.stacks[order.stacks]
+    stacks = Ragged(stacks.starts, frame_ids[order.frame_ranks][stacks.items])
+    stack_ids = _hash_rows(stacks)
+
+    description = _encode_schema(schema)
+    records_at = start + 48 + len(description)
+    records = _records(tables, order, schema, stack_ids[order.stack_ranks], records_at, has_callees=False)
+    frames_at = records_at + len(records.data)
+    frame_table = lay_out(frame_ids, frames.lengths, frames_at)
+    frames.paste(frame_table.data, frame_table.value_offsets)
+    stacks_at = frames_at + len(frame_table.data)
+    stack_table = lay_out(stack_ids, 8 * stacks.lengths, stacks_at, has_key_size=False)
+    stacks.paste(stack_table.data, stack_table.value_offsets)
+    header = pack_words(
+        2, records.buckets_offset, frames_at, frame_table.buckets_offset, stacks_at, stack_table.buckets_offset
+    )
+    return [header, description, records.data, frame_table.data, stack_table.data]
+
+
+def _hash_rows(rows: Ragged) -> U64:
+    """The ids that LLVM 22 gives to frames and stacks: the first 8 bytes of their BLAKE3."""
+    from blake3 import blake3
+
+    data = rows.items.view(np.uint8).data
+    edges = (rows.starts * rows.items.itemsize).tolist()
+    return np.frombuffer(b"".join([blake3(data[begin:end]).digest(8) for begin, end in pairwise(edges)]), "<u8")
+
+
+def _encode_schema(schema: list[Field]) -> bytes:
+    return pack_words(len(schema), *(field.tag for field in schema))
+
+
+def _records(
+    tables: HeapTables, order: _Order, schema: list[Field], stack_ids: U32 | U64, start: int, *, has_callees: bool
+) -> NewTable:
+    """A record is a counted list of (stack id, counters), then a counted list of call sites."""
+    function_order = np.argsort(tables.functions)
+    function_ranks = inverse(function_order)
+
+    def by_function(functions: I64, stacks: I64) -> tuple[I64, I64]:
+        """The rows in the order of the file, and where each function's begin."""
+        ranks = function_ranks[functions]
+        rows = stable_order(ranks * len(tables.stacks) + order.stack_ranks[stacks])
+        return rows, starts_of(np.bincount(ranks, minlength=len(function_ranks)))
+
+    contexts, filings, sites = tables.contexts, tables.filings, tables.call_sites
+    blocks = np.empty(len(contexts), [("stack", stack_ids.dtype), *block_dtype(schema).descr])
+    blocks["stack"] = stack_ids[contexts.stack]
+    for field in schema:
+        blocks[field.name] = contexts.counters[field.name]
+    rows, listing_starts = by_function(filings.function, contexts.stack[filings.context])
+    listings = Ragged(listing_starts * blocks.itemsize, blocks.take(filings.context[rows]).view(np.uint8))
+
+    rows, site_starts = by_function(sites.function, sites.stack)
+    encoded = _call_sites(stack_ids[sites.stack[rows]], sites.callees[rows] if has_callees else None)
+    calls = Ragged(encoded.starts[site_starts], encoded.items)
+
+    table = lay_out(tables.functions[function_order], 16 + listings.lengths + calls.lengths, start)
+    calls_at = table.value_offsets + 8 + listings.lengths
+    put(table.data, table.value_offsets, np.diff(listing_starts))
+    listings.paste(table.data, table.value_offsets + 8)
+    put(table.data, calls_at, np.diff(site_starts))
+    calls.paste(table.data, calls_at + 8)
+    return table
+
+
+def _call_sites(stack_ids: U32 | U64, callees: Ragged | None) -> Ragged:
+    """Each call site's bytes: its stack id, and in version 4 a counted list of callees."""
+    if callees is None:
+        return Ragged(np.arange(len(stack_ids) + 1) * stack_ids.itemsize, stack_ids.view(np.uint8))
+    starts = starts_of(12 + 8 * callees.lengths)
+    data = np.empty(starts[-1], np.uint8)
+    put(data, starts[:-1], stack_ids, "<u4")
+    put(data, starts[:-1] + 4, callees.lengths)
+    callees.paste(data, starts[:-1] + 12)
+    return Ragged(starts, data)

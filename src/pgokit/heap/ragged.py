@@ -1,0 +1,148 @@
+"""Tables whose rows differ in length, such as call stacks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pgokit.core.columns import I64, U8, Integers
+from pgokit.heap import _kernel
+
+
+def starts_of(lengths: Integers) -> I64:
+    """Where each row begins if they lie back to back, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=starts[1:])
+    return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row `r` is `items[starts[r]:starts[r + 1]]`."""
+
+    starts: I64
+    items: NDArray[Any]
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike) -> Self:
+        starts = starts_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+        return cls(starts, np.fromiter(chain.from_iterable(rows), dtype, starts[-1]))
+
+    @classmethod
+    def of_bytes(cls, rows: Sequence[bytes]) -> Self:
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(starts_of(lengths), np.frombuffer(b"".join(rows), np.uint8))
+
+    @classmethod
+    def blank(cls, row_count: int, dtype: DTypeLike) -> Self:
+        return cls(np.zeros(row_count + 1, np.int64), np.empty(0, dtype))
+
+    @classmethod
+    def cut(cls, data: U8, offsets: Integers, lengths: Integers, dtype: DTypeLike) -> Self:
+        """Copies rows of `lengths` items from byte offsets in `data`."""
+        starts = starts_of(lengths)
+        items = np.empty(starts[-1], dtype)
+        at = starts * items.itemsize
+        _kernel.copy_spans(items.view(np.uint8), at[:-1], data, np.ascontiguousarray(offsets, np.int64), np.diff(at))
+        return cls(starts, items)
+
+    @classmethod
+    def join(cls, parts: Sequence["Ragged"], numbers: Iterable[Integers] | None = None) -> Self:
+        """The rows of all parts. With `numbers`, each part's items are replaced by their entries in its own."""
+        starts = starts_of(np.concatenate([part.lengths for part in parts]))
+        if numbers is None:
+            return cls(starts, np.concatenate([part.items for part in parts]))
+        items, at = np.empty(starts[-1], np.uint32), 0
+        for part, new in zip(parts, numbers, strict=True):
+            _kernel.renumber(part.items, new.astype(np.uint32), items[at:])
+            at += len(part.items)
+        return cls(starts, items)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: Integers) -> "Ragged":
+        begins = self.starts[rows]
+        lengths = self.starts[rows + 1] - begins
+        return Ragged.cut(self.items.view(np.uint8), begins * self.items.itemsize, lengths, self.items.dtype)
+
+    @property
+    def lengths(self) -> I64:
+        return np.diff(self.starts)
+
+    def row_of_items(self) -> I64:
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def place_of_items(self) -> I64:
+        """Each item's index within its row."""
+        return np.arange(len(self.items)) - np.repeat(self.starts[:-1], self.lengths)
+
+    def tolist(self) -> list[list[int]]:
+        items = self.items.tolist()
+        return [items[begin:end] for begin, end in pairwise(self.starts.tolist())]
+
+    def paste(self, data: U8, offsets: I64) -> None:
+        """Copies each row to its byte offset in `data`."""
+        at = self.starts * self.items.itemsize
+        _kernel.copy_spans(data, offsets, self.items.view(np.uint8), at[:-1], np.diff(at))
+
+    def group(self) -> tuple[I64, I64]:
+        """Numbers the distinct rows of u32 in order of appearance, as `group_rows` does."""
+        return _kernel.group_ragged(self.starts, self.items)
+
+    def distinct(self) -> tuple["Ragged", I64]:
+        """Each distinct row once, and every old row's number among them."""
+        groups, first_rows = self.group()
+        return (self if len(first_rows) == len(self) else self[first_rows]), groups
+
+    def substitute(self, parts: "Ragged") -> tuple["Ragged", I64]:
+        """Replaces each item by the row of `parts` that it numbers, and appends the rows of `parts` themselves.
+
+        Also returns two rows of indexes into `items`, or `len(items)` for never: where each part first
+        begins a new row, and where it first follows something else.
+        """
+        starts, items, first_uses = _kernel.substitute(self.starts, self.items, parts.starts, parts.items)
+        return Ragged(starts, items), first_uses
+
+
+def rows_by_group(groups: Integers, group_count: int) -> Ragged:
+    """Lists each group's rows, ascending."""
+    return Ragged(starts_of(np.bincount(groups, minlength=group_count)), stable_order(groups))
+
+
+def stable_order(keys: Integers) -> I64:
+    """A stable argsort of keys that are not negative. Sorting values is several times faster, where they fit."""
+    row_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + row_bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = keys.astype(np.int64) << row_bits | np.arange(len(keys))
+    packed.sort()
+    return packed & (1 << row_bits) - 1
+
+
+def occurrences(groups: I64, group_count: int) -> I64:
+    """For each row, how many earlier rows are in its group."""
+    counts = np.zeros(len(groups), np.int64)
+    if group_count < len(groups):
+        members = rows_by_group(groups, group_count)
+        counts[members.items] = members.place_of_items()
+    return counts
+
+
+def inverse(order: Integers) -> I64:
+    """Each row's place in the order."""
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def group_columns(*columns: Integers) -> tuple[I64, I64]:
+    """As `group_rows`, in one pass however many columns there are."""
+    matrix = np.empty((len(columns[0]), len(columns)), np.uint64)
+    for place, column in enumerate(columns):
+        matrix[:, place] = column
+    starts = np.arange(len(matrix) + 1) * 2 * len(columns)
+    return _kernel.group_ragged(starts, matrix.reshape(-1).view(np.uint32))

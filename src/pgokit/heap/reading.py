@@ -1,0 +1,62 @@
+"""Opens a heap profile, indexed or YAML."""
+
+import re
+from dataclasses import replace
+
+from pgokit.core.errors import InputError
+from pgokit.core.source import Source
+from pgokit.heap.building import Builder
+from pgokit.heap.formats import raw, shell
+from pgokit.heap.formats.buffer import Buffer
+from pgokit.heap.profile import HeapProfile
+from pgokit.heap.tables import HeapTables
+
+_RAW_INSTRUMENTATION = re.compile(rb"\x81[rR]forpl\xff|\xfflprof[rR]\x81")
+_YAML = re.compile(rb"(?m)\A(\xef\xbb\xbf)?\s*(---|%YAML|\{)|\b(HeapProfileRecords|DataAccessProfiles)\b")
+_RAW_LISTING = re.compile(rb"(?m)^MemprofProfile:")
+
+
+def is_raw(head: bytes) -> bool:
+    """Also true of a raw file that is cut short within its magic number."""
+    return raw.MAGIC.startswith(head[:8])
+
+
+def read_heap(source: Source) -> HeapProfile:
+    head = source.head
+    if not head:
+        raise InputError(source.name, "the file is empty")
+    if is_raw(head):
+        raise needs_binary(source.name, next(raw.read_dumps(Buffer(source.contents(), source.name))))
+    if shell.MAGIC.startswith(head[:8]):
+        from pgokit.heap.formats.indexed_reader import IndexedFile
+
+        return HeapProfile._of(IndexedFile(source.contents(), source.name))
+    if _RAW_LISTING.search(head):
+        problem = "this is llvm-profdata's listing of a raw dump, which is not a profile"
+        raise InputError(source.name, problem, hint="give the raw dump itself")
+    if _RAW_INSTRUMENTATION.match(head):
+        problem = "this is a raw instrumentation profile"
+        raise InputError(source.name, problem, hint="index it with llvm-profdata merge; pgokit can carry that through")
+    if b"\0" in head or not _YAML.search(head):
+        raise InputError(source.name, "this is neither a heap profile nor a raw heap dump")
+    from pgokit.heap.formats.yaml_reader import read_yaml
+
+    return HeapProfile._of(read_yaml(source.contents(), source.name))
+
+
+def read_for_merging(source: Source) -> HeapTables:
+    """Also takes an indexed profile with only instrumentation counts, to which heap data can be added."""
+    if not source.head.startswith(shell.MAGIC) or shell.has_memprof(source.head):
+        return read_heap(source)._tables
+    instrumentation = shell.read_shell(Buffer(source.contents(), source.name)).instrumentation
+    return replace(Builder().tables(), instrumentation=instrumentation)
+
+
+def needs_binary(path: str, dump: raw.Dump) -> InputError:
+    # The runtime lists the program before its libraries.
+    build_id = dump.segments[0].build_id.hex() if dump.segments else ""
+    return InputError(
+        path,
+        "a raw heap dump holds only addresses, and needs the program that wrote it",
+        hint="name the binary" + (f" whose build id is {build_id}" if build_id else ""),
+    )

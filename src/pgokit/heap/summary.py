@@ -1,0 +1,53 @@
+"""Totals over a heap profile."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgokit.core.columns import U64
+from pgokit.heap.ragged import Ragged, group_columns
+from pgokit.heap.tables import HeapTables
+from pgokit.heap.verdicts import HeapThresholds, Verdict, classify
+
+
+class ContextSummary(NamedTuple):
+    """LLVM's summary, in the order in which version 4 stores it. Sizes are the largest total of one context."""
+
+    contexts: int
+    cold_contexts: int
+    hot_contexts: int
+    max_cold_size: int
+    max_warm_size: int
+    max_hot_size: int
+
+
+def summarize_contexts(tables: HeapTables, thresholds: HeapThresholds) -> ContextSummary:
+    """Like LLVM, this counts only the first of contexts that are equal but for their inline flags."""
+    frames, stack = tables.frames, tables.contexts.stack
+    places, first_frames = group_columns(frames.function, frames.line_offset, frames.column)
+    if len(first_frames) < len(places):
+        stack = Ragged.join([tables.stacks], [places]).group()[0][stack]
+    _, rows = group_columns(stack)
+    verdicts = classify(tables.contexts.counters, thresholds)[rows]
+    sizes = tables.contexts.counters["total_size"][rows]
+    cold, warm, hot = (sizes[verdicts == verdict] for verdict in (Verdict.COLD, Verdict.NOT_COLD, Verdict.HOT))
+    return ContextSummary(len(rows), len(cold), len(hot), *(int(part.max(initial=0)) for part in (cold, warm, hot)))
+
+
+def exact_sum(counts: U64) -> int:
+    """Added in halves, so that it cannot wrap around."""
+    return (int((counts >> np.uint64(32)).sum()) << 32) + int((counts & np.uint64(0xFFFFFFFF)).sum())
+
+
+def totals_by_verdict(tables: HeapTables, thresholds: HeapThresholds | None) -> dict[Verdict, dict[str, int]]:
+    counters = tables.contexts.counters
+    verdicts = classify(counters, thresholds)
+    totals = {}
+    for verdict in (Verdict.COLD, Verdict.NOT_COLD, Verdict.HOT):
+        rows = np.flatnonzero(verdicts == verdict)
+        totals[verdict] = {
+            "contexts": len(rows),
+            "allocations": exact_sum(counters["alloc_count"][rows]),
+            "bytes": exact_sum(counters["total_size"][rows]),
+        }
+    return totals

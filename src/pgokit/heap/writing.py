@@ -1,0 +1,140 @@
+"""Chooses the form in which a heap profile is written, and says what that form cannot hold."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pgokit.core.errors import UsageError, warn
+from pgokit.core.output import open_output
+from pgokit.core.source import StrPath
+from pgokit.heap.fields import FIELD_BY_NAME
+from pgokit.heap.formats.shell import closest_version
+from pgokit.heap.tables import HeapTables
+from pgokit.heap.verdicts import HeapThresholds
+
+# Clang 22 and its llvm-profdata call nothing hot unless they are asked to.
+LLVM_THRESHOLDS = HeapThresholds(hot_density=math.inf)
+
+
+class Form(NamedTuple):
+    """The versions of the MemProf section and of the file around it."""
+
+    version: int
+    outer_version: int
+
+
+_OLDEST_CLANG = 19
+# By the first clang that reads each. Clang 20 and 21 get what suits both 19 and 22.
+_FORMS = {22: Form(4, 13), _OLDEST_CLANG: Form(3, 12)}
+
+
+def choose_form(format: str, compiler: str | None, version: int | None) -> Form | None:
+    """The newest form that the compiler reads, or else one that all of them read. None means YAML."""
+    if format not in ("indexed", "yaml"):
+        raise UsageError(f"a heap profile's format is indexed or yaml, not {format!r}")
+    if format == "yaml":
+        if compiler or version:
+            raise UsageError("YAML has no versions and no compiler reads it; ask for one or the other")
+        return None
+    if version not in (None, 2, 3, 4):
+        raise UsageError(f"pgokit writes MemProf versions 2, 3 and 4, not {version}")
+    if compiler is None:
+        return _FORMS[22] if version == 4 else Form(version or 3, _FORMS[_OLDEST_CLANG].outer_version)
+    if not (named := re.fullmatch(r"clang(?:\+\+)?-?(\d{1,4})(\.\d+)*", compiler)):
+        raise UsageError(f"heap profiles are for clang: name one as clang-N, not {compiler!r}")
+    newest = next((form for first, form in _FORMS.items() if int(named[1]) >= first), None)
+    if newest is None:
+        raise UsageError(
+            f"{compiler} reads no heap profile that pgokit writes; optimise with clang {_OLDEST_CLANG} or later "
+            "(the dump itself may come from any clang)"
+        )
+    if version and version > newest.version:
+        raise UsageError(f"{compiler} cannot read MemProf version {version}; its newest is {newest.version}")
+    return Form(version or newest.version, newest.outer_version)
+
+
+def write_indexed_file(tables: HeapTables, path: StrPath, form: Form, thresholds: HeapThresholds | None) -> None:
+    from pgokit.heap.formats.indexed_writer import write_indexed
+
+    outer_version = form.outer_version
+    if tables.instrumentation:
+        outer_version = closest_version(tables.instrumentation, outer_version)
+        if outer_version > form.outer_version:
+            warn(
+                f"the instrumentation counts of {tables.instrumentation.path} need indexed version {outer_version}, "
+                f"so the output has that version instead of {form.outer_version}, and older compilers cannot read it"
+            )
+    if form.version < 4:
+        _report_newer_data(tables, form.version)
+    _report_histograms(tables)
+    tables = _fit_counters(tables)
+    with open_output(path) as stream:
+        write_indexed(
+            tables, stream, version=form.version, outer_version=outer_version, thresholds=thresholds or LLVM_THRESHOLDS
+        )
+
+
+def write_yaml_file(tables: HeapTables, path: StrPath) -> None:
+    from pgokit.heap.formats.yaml_writer import yaml_pieces
+
+    if tables.instrumentation:
+        warn(f"left out the instrumentation counts of {tables.instrumentation.path}, which YAML cannot hold")
+    _report_histograms(tables)
+    write_pieces(path, yaml_pieces(_fit_counters(tables)))
+
+
+def write_pieces(path: StrPath, pieces: Iterable[bytes]) -> None:
+    """Writes many short texts in few calls."""
+    with open_output(path) as stream:
+        pending = bytearray()
+        for piece in pieces:
+            pending += piece
+            if len(pending) >= 1 << 16:
+                stream.write(pending)
+                pending.clear()
+        stream.write(pending)
+
+
+def with_fields(tables: HeapTables, names: Iterable[str]) -> HeapTables:
+    """Exactly these fields. As in LLVM, one that the profile lacks is 0."""
+    held = tables.contexts.counters
+    counters = {name: held.get(name, np.zeros(len(tables.contexts), np.uint64)) for name in names}
+    return replace(tables, contexts=replace(tables.contexts, counters=counters))
+
+
+def _report_newer_data(tables: HeapTables, version: int) -> None:
+    access = tables.data_access
+    counts = {
+        "callee GUIDs": len(tables.call_sites.callees.items),
+        "data access records": len(access.counts) + len(access.cold),
+    }
+    if lost := " and ".join(f"{count:,} {what}" for what, count in counts.items() if count):
+        warn(f"left out {lost}, which MemProf version {version} cannot hold; --memprof-version=4 keeps them")
+
+
+def _report_histograms(tables: HeapTables) -> None:
+    if count := np.count_nonzero(tables.contexts.histograms.lengths):
+        warn(f"left out the access histograms of {count:,} contexts, which only raw files can hold")
+
+
+def _fit_counters(tables: HeapTables) -> HeapTables:
+    """Sums can outgrow their 32-bit fields. Verdicts rest on means, so the means of such a context are kept."""
+    counters = dict(tables.contexts.counters)
+    too_large = [name for name, column in counters.items() if column.max(initial=0) > FIELD_BY_NAME[name].limit]
+    if not too_large:
+        return tables
+    counts, limit = counters["alloc_count"], FIELD_BY_NAME["alloc_count"].limit
+    rows = np.flatnonzero(counts > limit)
+    for name in ("total_lifetime", "total_lifetime_access_density"):
+        scaled = counters[name].copy()
+        scaled[rows] = scaled[rows].astype(object) * limit // counts[rows].astype(object)
+        counters[name] = scaled
+    for name in too_large:
+        counters[name] = np.minimum(counters[name], FIELD_BY_NAME[name].limit)
+    means = f"; the lifetimes and densities of {len(rows):,} contexts were scaled to keep their verdicts"
+    warn(f"capped {', '.join(too_large)} at {limit:,}, the most that a file can hold{means if len(rows) else ''}")
+    return replace(tables, contexts=replace(tables.contexts, counters=counters))
