@@ -60,6 +60,15 @@ def read_input_list(path: StrPath) -> list[tuple[str, int]]:
     return entries
 
 
+def listed_inputs(word: str) -> list[tuple[str, int]]:
+    """The paths that a command-line word stands for, with their weights: itself, or those in an `@list`."""
+    if not word.startswith("@") or os.access(word, os.F_OK):
+        return [(word, 1)]
+    if not (entries := read_input_list(word[1:])):
+        raise InputError(word[1:], "this list names no files")
+    return entries
+
+
 def require_sample_profile(source: Source, heap_hint: str | None = None) -> None:
     """Says what the file is instead, unless it may be a sample profile. The text reader explains bad text."""
     kind = detect_kind(source.head)

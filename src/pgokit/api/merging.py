@@ -75,7 +75,7 @@ def merge(
         if not is_heap_merge(first, [item for item, _ in listed[1:]]):
             if any(heap_options.values()):
                 raise UsageError("the inputs are sample profiles, but an option for heap profiles was given")
-            return merge_samples(entries, len(listed) or None, progress)
+            return merge_samples(entries, len(listed) or None, progress, threads)
         from pgokit.generation.heap import build_heap_profile
 
         items, counts = zip(*entries, strict=True)
@@ -93,7 +93,12 @@ def is_heap_merge(first: object, others: Iterable[object]) -> bool:
     return kind in HEAP_KINDS
 
 
-def merge_samples(entries: Iterable[tuple[object, int]], total: int | None, progress: Progress | None) -> SampleProfile:
+def merge_samples(
+    entries: Iterable[tuple[object, int]],
+    total: int | None,
+    progress: Progress | None,
+    threads: int | None = None,
+) -> SampleProfile:
     """Adds up weighted inputs, each a path, an unread Source or a profile."""
     merger = Merger()
     for number, (item, weight) in enumerate(entries, 1):
@@ -128,7 +133,9 @@ def _weighted(inputs: Iterable[Input], weights: Iterable[int] | None) -> Iterato
         if (weight := next(remaining, None)) is None:
             raise UsageError("there are more inputs than weights")
         if not hasattr(weight, "__index__") or not 1 <= weight <= MAX_COUNT:
-            raise UsageError(f"a weight must be a whole number from 1 up, not {weight!r}; scale() takes fractions")
+            raise UsageError(
+                f"a weight must be a whole number from 1 up, not {weight!r}; scale() takes fractions"
+            )
         if isinstance(item, str | os.PathLike):
             yield from zip(files_in(item), repeat(index(weight)))
         elif isinstance(item, SampleProfile) or _is_heap_profile(item):

@@ -1,0 +1,43 @@
+"""`pgokit show`."""
+
+import argparse
+from importlib import import_module
+
+from pgokit.api.kinds import Kind, detect_kind
+from pgokit.core.errors import UsageError
+from pgokit.core.source import Source
+
+_EXAMPLES = """\
+examples:
+  pgokit show perf.data
+  pgokit show app.afdo
+  pgokit show app.afdo --function main
+"""
+
+# The module of this package that shows each kind. That for sample profiles explains every other kind.
+_SHOWN_BY = {
+    Kind.PERF_DATA: "show_recording",
+    Kind.PERF_SCRIPT: "show_recording",
+    Kind.HEAP_PROFILE: "show_heap",
+    Kind.HEAP_DUMP: "show_heap",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a recording, a sample profile, a heap profile or a raw heap dump")
+    add("--function", action="append", metavar="NAME", help="print this function of a profile; repeatable")
+    add("--binary", action="append", default=[], metavar="FILE", help="what a raw heap dump came from")
+    add("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with Source(arguments.file) as source:
+        kind = detect_kind(source.head)
+        module = _SHOWN_BY.get(kind, "show_sample")
+        if arguments.function and module == "show_recording":
+            raise UsageError(f"--function is for profiles, and {source.name} is {kind.value}")
+        if arguments.binary and kind is not Kind.HEAP_DUMP:
+            raise UsageError(f"--binary is for raw heap dumps, and {source.name} is {kind.value}")
+        import_module(f"pgokit.cli.{module}").show(source, kind, arguments)

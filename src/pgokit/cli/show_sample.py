@@ -1,0 +1,115 @@
+"""`pgokit show` for sample profiles."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pgokit.api.inputs import require_sample_profile
+from pgokit.api.kinds import Kind
+from pgokit.cli.console import print_json, print_text
+from pgokit.core.errors import InputError
+from pgokit.core.names import to_bytes, to_text
+from pgokit.core.output import open_output
+from pgokit.core.source import Source
+from pgokit.sample.building import build
+from pgokit.sample.formats import printing
+from pgokit.sample.formats.ordering import hottest_first
+from pgokit.sample.lookup import Wanted
+from pgokit.sample.reading import read_file, read_tables
+from pgokit.sample.summary import Thresholds, summarize
+from pgokit.sample.tables import Name, SampleTables, Trait
+
+_HOTTEST = 10
+_FLAGS = {
+    Trait.PREINLINED: "pre-inlined",
+    Trait.FLOW_SENSITIVE: "flow-sensitive",
+    Trait.PARTIAL: "partial",
+}
+
+
+def show(source: Source, kind: Kind, arguments: argparse.Namespace) -> None:
+    require_sample_profile(source)
+    if arguments.function:
+        _print_functions(source, arguments.function, arguments.json)
+        return
+    file = read_file(source)
+    facts = _facts(build(file.rows), file.format)
+    if arguments.json:
+        print_json(facts)
+    else:
+        print_text("\n".join(_describe(source.name, facts)))
+
+
+def _print_functions(source: Source, words: Sequence[str], as_json: bool) -> None:
+    tables = read_tables(source, Wanted(name for word in words for name in _meanings(word)))
+    if missing := [word for word in words if not Wanted(_meanings(word)).roots_in(tables).any()]:
+        hint = "give its mangled name; one that is inlined everywhere shows only under its callers"
+        raise InputError(source.name, f"this profile has no top-level function {missing[0]}", hint=hint)
+    with open_output("-") as stream:
+        stream.writelines(printing.json_chunks(tables) if as_json else printing.text_chunks(tables))
+
+
+def _meanings(word: str) -> list[Name]:
+    """A number may be an MD5, as well as a name."""
+    is_number = word.isascii() and word.isdigit() and len(word) <= 20
+    return [to_bytes(word), int(word)] if is_number else [to_bytes(word)]
+
+
+def _facts(tables: SampleTables, format: str) -> dict[str, Any]:
+    instances, roots = tables.instances, tables.roots
+    hot, cold = Thresholds().within(summarize(tables))
+    hottest = hottest_first(tables)[:_HOTTEST]
+    columns = (
+        printing.labels(tables, hottest),
+        instances.total[hottest].tolist(),
+        instances.head[hottest].tolist(),
+    )
+    return {
+        "kind": "sample profile",
+        "format": format,
+        "keyed_by": "probes" if Trait.PROBES in tables.traits else "lines",
+        "flags": [name for trait, name in _FLAGS.items() if trait in tables.traits],
+        "samples": sum(instances.total[roots].tolist()),
+        "functions": int(np.count_nonzero(np.bincount(instances.name[roots]))),
+        "contexts": len(roots) if Trait.CONTEXTS in tables.traits else 0,
+        "inlinees": len(instances) - len(roots),
+        "lines": len(tables.lines),
+        "call_targets": len(tables.calls),
+        "vtable_counts": len(tables.vtables),
+        "md5_names": tables.hashed_name_count,
+        "symbols": len(tables.symbols),
+        "hot_count": hot,
+        "cold_count": cold,
+        "hottest": [
+            {"name": to_text(label), "total": total, "head": head}
+            for label, total, head in zip(*columns, strict=True)
+        ],
+    }
+
+
+def _describe(name: str, facts: dict[str, Any]) -> Iterator[str]:
+    by = "pseudo probes" if facts["keyed_by"] == "probes" else "lines"
+    yield ", ".join([f"{name}: {facts['format']} sample profile by {by}", *facts["flags"]])
+    labels = {
+        "samples": "samples",
+        "functions": "functions",
+        "contexts": "calling contexts",
+        "inlinees": "inlined copies",
+        "lines": "sampled locations",
+        "call_targets": "call targets",
+        "vtable_counts": "vtable counts",
+        "md5_names": "names known only by their MD5",
+        "symbols": "listed symbols",
+    }
+    width = len(f"{max(facts[key] for key in labels):,}") + 2
+    for key, label in labels.items():
+        if facts[key] or key in ("samples", "functions"):
+            yield f"{facts[key]:{width},}  {label}"
+    if not facts["samples"]:
+        return
+    yield f"A count is hot from {facts['hot_count']:,} up, and cold from {facts['cold_count']:,} down."
+    yield from ("", "Hottest")
+    for each in facts["hottest"]:
+        yield f"{each['total']:{width},}  {each['total'] / facts['samples']:6.1%}  {each['name']}"
