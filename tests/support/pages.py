@@ -65,7 +65,7 @@ def run_page(page, folder, *, exact=True, env=None):
 
 
 class _Shell:
-    """Each command gets a new bash, which starts with the variables, folder and status that the last one left."""
+    """Each command gets a new bash, with the variables, folder and status that the last one left."""
 
     def __init__(self, folder, env):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
