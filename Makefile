@@ -9,6 +9,8 @@ demo: $(VENV)/.installed
 	@mkdir -p build/demo
 	$(BIN)/pgokit gen examples/cpu/run.perfscript.gz --binary examples/cpu/words -o build/demo/words.afdo
 	$(BIN)/pgokit show build/demo/words.afdo
+	$(BIN)/pgokit gen examples/heap/memprof.profraw --binary examples/heap/server -o build/demo/server.memprofdata
+	$(BIN)/pgokit show build/demo/server.memprofdata
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)

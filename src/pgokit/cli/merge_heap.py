@@ -65,7 +65,7 @@ def run(
 ) -> "HeapProfile":
     """Makes the profile and writes it, as `output`, `format`, `compiler`, `threads` and our own options say."""
     from pgokit.generation.heap import build_heap_profile
-    from pgokit.heap.writing import choose_form
+    from pgokit.heap.forms import choose_form
 
     format, version = arguments.format or "indexed", arguments.memprof_version
     choose_form(format, arguments.compiler, version)  # Refuses a wrong form before any work is done.
@@ -80,7 +80,9 @@ def run(
         on_bad_input=on_bad_input,
         **{name: bool(getattr(arguments, name)) for name in _SWITCHES},
     )
-    profile.write(arguments.output, format=format, compiler=arguments.compiler, version=version, thresholds=limits)
+    profile.write(
+        arguments.output, format=format, compiler=arguments.compiler, version=version, thresholds=limits
+    )
     return profile
 
 

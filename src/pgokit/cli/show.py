@@ -4,6 +4,7 @@ import argparse
 from importlib import import_module
 
 from pgokit.api.kinds import Kind, detect_kind
+from pgokit.cli import merge_heap
 from pgokit.core.errors import UsageError
 from pgokit.core.source import Source
 
@@ -28,8 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="a recording, a sample profile, a heap profile or a raw heap dump")
     add("--function", action="append", metavar="NAME", help="print this function of a profile; repeatable")
-    add("--binary", action="append", default=[], metavar="FILE", help="what a raw heap dump came from")
+    add("--binary", action="append", default=[], metavar="FILE", help="what a heap dump or profile is of")
     add("--json", action="store_true", help="print JSON")
+    merge_heap.add_threshold_options(parser.add_argument_group("heap profiles"))
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -38,6 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         module = _SHOWN_BY.get(kind, "show_sample")
         if arguments.function and module == "show_recording":
             raise UsageError(f"--function is for profiles, and {source.name} is {kind.value}")
-        if arguments.binary and kind is not Kind.HEAP_DUMP:
-            raise UsageError(f"--binary is for raw heap dumps, and {source.name} is {kind.value}")
+        heap_flags = [*["--binary"] * bool(arguments.binary), *merge_heap.given_options(arguments)]
+        if heap_flags and module != "show_heap":
+            raise UsageError(f"{heap_flags[0]} is for heap profiles, and {source.name} is {kind.value}")
         import_module(f"pgokit.cli.{module}").show(source, kind, arguments)

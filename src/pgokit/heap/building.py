@@ -17,7 +17,12 @@ def function_guid(name: bytes) -> int:
 
 
 def assemble(
-    frames: Frames, stacks: Ragged, functions: U64, listed_under: I64, listings: Contexts, call_sites: CallSites
+    frames: Frames,
+    stacks: Ragged,
+    functions: U64,
+    listed_under: I64,
+    listings: Contexts,
+    call_sites: CallSites,
 ) -> HeapTables:
     """Frames, stacks and functions may repeat. `listed_under` is each listing's row of `functions`."""
     distinct_frames, frame_numbers = frames.distinct()
@@ -26,9 +31,13 @@ def assemble(
     stacks, stack_numbers = stacks.distinct()
     function_numbers, first_functions = group_columns(functions)
     listed_under, listings = function_numbers[listed_under], listings.with_stacks(stack_numbers)
-    context_numbers, first_listings = _identify_contexts(distinct_frames, stacks, functions[first_functions], listed_under, listings)
+    context_numbers, first_listings = _identify_contexts(
+        distinct_frames, stacks, functions[first_functions], listed_under, listings
+    )
     contexts = listings.take(first_listings)
-    absent = {name: np.zeros(len(contexts), np.uint64) for name in CORE_NAMES if name not in contexts.counters}
+    absent = {
+        name: np.zeros(len(contexts), np.uint64) for name in CORE_NAMES if name not in contexts.counters
+    }
     return HeapTables(
         distinct_frames,
         stacks,

@@ -42,7 +42,7 @@ class HeapDump:
     def read_all(path: StrPath) -> "list[HeapDump]":
         """The dumps of a raw file. Each block has the counters that its version stores."""
         with Source(path) as source:
-            buffer = Buffer(source.contents(), source.name)
+            buffer = Buffer.of(source)
         dumps = list(raw.read_dumps(buffer))
         for process in group_by_process(dumps):
             match_stacks(buffer, process)
@@ -60,7 +60,11 @@ def _decode(buffer: Buffer, dump: raw.Dump) -> HeapDump:
     layout = raw.LAYOUTS[dump.version]
     schema = [field for field in layout.schema if field.name not in _HISTOGRAM_FIELDS]
     counters = raw.read_counters(buffer, layout, dump.blocks, schema)
-    columns = [buffer.gather(dump.blocks), raw.read_histograms(buffer, layout, dump.blocks), *counters.values()]
+    columns = [
+        buffer.gather(dump.blocks),
+        raw.read_histograms(buffer, layout, dump.blocks),
+        *counters.values(),
+    ]
     blocks = [
         HeapBlock(stack_id, dict(zip(counters, values, strict=True)), histogram=tuple(histogram))
         for stack_id, histogram, *values in zip(*(column.tolist() for column in columns), strict=True)
@@ -83,7 +87,9 @@ def _encode(dump: HeapDump) -> bytes:
         (checked(stack_id, "a stack id"), [checked(address, "an address") for address in addresses])
         for stack_id, addresses in dump.stacks.items()
     ]
-    return raw.encode_dump(dump.version, dump.segments, [_encode_block(dump, block) for block in dump.blocks], stacks)
+    return raw.encode_dump(
+        dump.version, dump.segments, [_encode_block(dump, block) for block in dump.blocks], stacks
+    )
 
 
 def _encode_block(dump: HeapDump, block: HeapBlock) -> bytes:
@@ -91,7 +97,9 @@ def _encode_block(dump: HeapDump, block: HeapBlock) -> bytes:
     if block.stack_id not in dump.stacks:
         raise UsageError(f"a block has stack id {block.stack_id}, which is not in the dump's stacks")
     histogram = [checked(count, "a histogram's count") for count in block.histogram]
-    counters = checked_counters(block.counters) | dict(zip(_HISTOGRAM_FIELDS, (len(histogram), 0), strict=True))
+    counters = checked_counters(block.counters) | dict(
+        zip(_HISTOGRAM_FIELDS, (len(histogram), 0), strict=True)
+    )
     values = [checked(counters.pop(field.name, 0), field.name, field.limit) for field in layout.schema]
     if unstored := [name for name, value in counters.items() if value]:
         raise UsageError(f"raw version {dump.version} cannot hold {', '.join(unstored)}")

@@ -19,7 +19,9 @@ from pgokit.heap.verdicts import HeapThresholds, Verdict, agreed, classify
 
 def prepare(tables: HeapTables, weight: int, thresholds: HeapThresholds | None) -> HeapTables:
     if tables.instrumentation and weight != 1:
-        warn(f"{tables.instrumentation.path}: the weight applies to its heap data, not its instrumentation counts")
+        warn(
+            f"{tables.instrumentation.path}: the weight applies to its heap data, not its instrumentation counts"
+        )
     counts = {key: min(count * weight, MAX_COUNT) for key, count in tables.data_access.counts.items()}
     return replace(
         tables,
@@ -41,7 +43,9 @@ def finish(tables: HeapTables, thresholds: HeapThresholds | None) -> HeapTables:
         changed = after[agreed(contexts.folded_verdicts) != after]
         if len(changed):
             counts = {verdict: np.count_nonzero(changed == verdict) for verdict in Verdict}
-            outcomes = ", ".join(f"{count:,} now {verdict.label}" for verdict, count in counts.items() if count)
+            outcomes = ", ".join(
+                f"{count:,} now {verdict.label}" for verdict, count in counts.items() if count
+            )
             warn(
                 f"folding equal contexts changed the verdict on {len(changed):,} of {len(contexts):,} "
                 f"({outcomes}); --keep-duplicates keeps them apart"

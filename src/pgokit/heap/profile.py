@@ -8,6 +8,7 @@ import numpy as np
 
 from pgokit.core.source import StrPath
 from pgokit.heap import writing
+from pgokit.heap.forms import choose_form
 from pgokit.heap.summary import exact_sum
 from pgokit.heap.tables import HeapTables
 from pgokit.heap.verdicts import HeapThresholds
@@ -108,7 +109,7 @@ class HeapProfile:
             version: The MemProf version, from 2 to 4.
             thresholds: For the counts of cold and hot contexts in the summary of version 4.
         """
-        if form := writing.choose_form(format, compiler, version):
+        if form := choose_form(format, compiler, version):
             writing.write_indexed_file(self._tables, path, form, thresholds)
         else:
             writing.write_yaml_file(self._tables, path)

@@ -46,7 +46,9 @@ class Ragged:
         starts = starts_of(lengths)
         items = np.empty(starts[-1], dtype)
         at = starts * items.itemsize
-        _kernel.copy_spans(items.view(np.uint8), at[:-1], data, np.ascontiguousarray(offsets, np.int64), np.diff(at))
+        _kernel.copy_spans(
+            items.view(np.uint8), at[:-1], data, np.ascontiguousarray(offsets, np.int64), np.diff(at)
+        )
         return cls(starts, items)
 
     @classmethod

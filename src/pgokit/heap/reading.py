@@ -26,7 +26,7 @@ def read_heap(source: Source) -> HeapProfile:
     if not head:
         raise InputError(source.name, "the file is empty")
     if is_raw(head):
-        raise needs_binary(source.name, next(raw.read_dumps(Buffer(source.contents(), source.name))))
+        raise needs_binary(source.name, next(raw.read_dumps(Buffer.of(source))))
     if shell.MAGIC.startswith(head[:8]):
         from pgokit.heap.formats.indexed_reader import IndexedFile
 
@@ -36,7 +36,9 @@ def read_heap(source: Source) -> HeapProfile:
         raise InputError(source.name, problem, hint="give the raw dump itself")
     if _RAW_INSTRUMENTATION.match(head):
         problem = "this is a raw instrumentation profile"
-        raise InputError(source.name, problem, hint="index it with llvm-profdata merge; pgokit can carry that through")
+        raise InputError(
+            source.name, problem, hint="index it with llvm-profdata merge; pgokit can carry that through"
+        )
     if b"\0" in head or not _YAML.search(head):
         raise InputError(source.name, "this is neither a heap profile nor a raw heap dump")
     from pgokit.heap.formats.yaml_reader import read_yaml
@@ -48,7 +50,7 @@ def read_for_merging(source: Source) -> HeapTables:
     """Also takes an indexed profile with only instrumentation counts, to which heap data can be added."""
     if not source.head.startswith(shell.MAGIC) or shell.has_memprof(source.head):
         return read_heap(source)._tables
-    instrumentation = shell.read_shell(Buffer(source.contents(), source.name)).instrumentation
+    instrumentation = shell.read_shell(Buffer.of(source)).instrumentation
     return replace(Builder().tables(), instrumentation=instrumentation)
 
 

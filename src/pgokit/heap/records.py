@@ -29,7 +29,9 @@ def guid_of(function: str | int) -> int:
 
 def checked_counters(counters: Mapping[str, int]) -> dict[str, int]:
     if unknown := [name for name in counters if name not in FIELD_BY_NAME]:
-        raise UsageError(f"there is no counter called {unknown[0]!r}; the counters are {', '.join(FIELD_BY_NAME)}")
+        raise UsageError(
+            f"there is no counter called {unknown[0]!r}; the counters are {', '.join(FIELD_BY_NAME)}"
+        )
     return {name: checked(value, name) for name, value in counters.items()}
 
 
@@ -49,7 +51,9 @@ class HeapFrame:
     column: int
     is_inline: bool
 
-    def __init__(self, function: str | int, line_offset: int, column: int = 0, *, is_inline: bool = False) -> None:
+    def __init__(
+        self, function: str | int, line_offset: int, column: int = 0, *, is_inline: bool = False
+    ) -> None:
         vars(self).update(
             _identity(function),
             line_offset=checked(line_offset, "a line offset", 2**32 - 1),
@@ -104,7 +108,11 @@ class HeapRecord:
     call_sites: tuple[HeapCallSite, ...]
 
     def __init__(
-        self, function: str | int, *, contexts: Iterable[HeapContext] = (), call_sites: Iterable[HeapCallSite] = ()
+        self,
+        function: str | int,
+        *,
+        contexts: Iterable[HeapContext] = (),
+        call_sites: Iterable[HeapCallSite] = (),
     ) -> None:
         vars(self).update(_identity(function), contexts=tuple(contexts), call_sites=tuple(call_sites))
 
@@ -123,24 +131,33 @@ class Views:
     def record(self, row: int) -> HeapRecord:
         tables = self._tables
         sites = tables.call_sites_by_function[np.array([row])].items
-        stacks, callees = self._stacks(tables.call_sites.stack[sites]), tables.call_sites.callees[sites].tolist()
+        stacks, callees = (
+            self._stacks(tables.call_sites.stack[sites]),
+            tables.call_sites.callees[sites].tolist(),
+        )
         return HeapRecord(
             self._function(int(tables.functions[row])),
             contexts=self.contexts(tables.contexts_by_function[np.array([row])].items),
-            call_sites=(HeapCallSite(frames, callees=guids) for frames, guids in zip(stacks, callees, strict=True)),
+            call_sites=(
+                HeapCallSite(frames, callees=guids) for frames, guids in zip(stacks, callees, strict=True)
+            ),
         )
 
     def contexts(self, rows: I64) -> Iterator[HeapContext]:
         for begin in range(0, len(rows), _BATCH_SIZE):
             batch = self._tables.contexts.take(rows[begin : begin + _BATCH_SIZE])
             counters = (column.tolist() for column in batch.counters.values())
-            for frames, histogram, *values in zip(self._stacks(batch.stack), batch.histograms.tolist(), *counters, strict=True):
+            for frames, histogram, *values in zip(
+                self._stacks(batch.stack), batch.histograms.tolist(), *counters, strict=True
+            ):
                 yield HeapContext(frames, dict(zip(batch.counters, values, strict=True)), histogram=histogram)
 
     def _stacks(self, rows: I64) -> list[list[HeapFrame]]:
         stacks = self._tables.stacks[rows]
         new = list(set(stacks.items.tolist()).difference(self._frames))
-        for row, (guid, line, column, is_inline) in zip(new, self._tables.frames.take(np.array(new, np.int64)).tolist(), strict=True):
+        for row, (guid, line, column, is_inline) in zip(
+            new, self._tables.frames.take(np.array(new, np.int64)).tolist(), strict=True
+        ):
             self._frames[row] = HeapFrame(self._function(guid), line, column, is_inline=is_inline)
         return [[self._frames[row] for row in stack] for stack in stacks.tolist()]
 
@@ -157,7 +174,9 @@ def tabulate(records: Iterable[HeapRecord]) -> HeapTables:
         return value.guid if value.name is None else builder.guid_of(to_bytes(value.name))
 
     def stack(frames: Sequence[HeapFrame]) -> int:
-        return builder.stack(builder.frame((function(f), f.line_offset, f.column, f.is_inline)) for f in frames)
+        return builder.stack(
+            builder.frame((function(f), f.line_offset, f.column, f.is_inline)) for f in frames
+        )
 
     for record in records:
         for context in record.contexts:

@@ -110,7 +110,9 @@ def _in_sequence(counters: Counters, groups: I64, first_blocks: I64) -> Counters
     new, old = members.items[follows], members.items[follows - 1]
 
     def plus_one_where(name: str, holds: Bool) -> U64:
-        return counters[name][first_blocks] + sum_by_group(groups[new], holds.view(np.uint8), len(first_blocks))
+        return counters[name][first_blocks] + sum_by_group(
+            groups[new], holds.view(np.uint8), len(first_blocks)
+        )
 
     born, freed = counters["alloc_timestamp"], counters["dealloc_timestamp"]
     born_on, freed_on = counters["alloc_cpu_id"], counters["dealloc_cpu_id"]

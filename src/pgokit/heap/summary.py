@@ -30,8 +30,12 @@ def summarize_contexts(tables: HeapTables, thresholds: HeapThresholds) -> Contex
     _, rows = group_columns(stack)
     verdicts = classify(tables.contexts.counters, thresholds)[rows]
     sizes = tables.contexts.counters["total_size"][rows]
-    cold, warm, hot = (sizes[verdicts == verdict] for verdict in (Verdict.COLD, Verdict.NOT_COLD, Verdict.HOT))
-    return ContextSummary(len(rows), len(cold), len(hot), *(int(part.max(initial=0)) for part in (cold, warm, hot)))
+    cold, warm, hot = (
+        sizes[verdicts == verdict] for verdict in (Verdict.COLD, Verdict.NOT_COLD, Verdict.HOT)
+    )
+    return ContextSummary(
+        len(rows), len(cold), len(hot), *(int(part.max(initial=0)) for part in (cold, warm, hot))
+    )
 
 
 def exact_sum(counts: U64) -> int:

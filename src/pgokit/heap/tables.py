@@ -53,7 +53,9 @@ class Frames(NamedTuple):
 
     def distinct(self) -> tuple["Frames", I64]:
         """Each distinct frame once, and every old row's number among them."""
-        groups, first_rows = group_columns(self.function, self.line_offset, self.column, self.is_inline.view("u1"))
+        groups, first_rows = group_columns(
+            self.function, self.line_offset, self.column, self.is_inline.view("u1")
+        )
         return self.take(first_rows), groups
 
     def tolist(self) -> list[FrameRow]:
@@ -79,7 +81,9 @@ class Contexts:
         return len(self.stack)
 
     def take(self, rows: Integers) -> "Contexts":
-        histograms = self.histograms[rows] if len(self.histograms.items) else Ragged.blank(len(rows), np.uint64)
+        histograms = (
+            self.histograms[rows] if len(self.histograms.items) else Ragged.blank(len(rows), np.uint64)
+        )
         return Contexts(
             self.stack[rows],
             {name: column[rows] for name, column in self.counters.items()},

@@ -50,9 +50,13 @@ def classify(counters: Counters, thresholds: HeapThresholds | None = None) -> U8
         count = counters["alloc_count"].astype(np.float32)
         density = counters["total_lifetime_access_density"].astype(np.float32) / count / np.float32(100)
         lifetime = counters["total_lifetime"].astype(np.float32) / count
-        cold = (density < np.float32(limits.cold_density)) & (lifetime >= np.float32(limits.cold_lifetime * 1000))
+        cold = (density < np.float32(limits.cold_density)) & (
+            lifetime >= np.float32(limits.cold_lifetime * 1000)
+        )
         hot = density > np.float32(limits.hot_density)
-    return np.where(cold, np.uint8(Verdict.COLD), np.where(hot, np.uint8(Verdict.HOT), np.uint8(Verdict.NOT_COLD)))
+    return np.where(
+        cold, np.uint8(Verdict.COLD), np.where(hot, np.uint8(Verdict.HOT), np.uint8(Verdict.NOT_COLD))
+    )
 
 
 def agreed(verdict_sets: U8) -> U8:

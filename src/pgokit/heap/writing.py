@@ -1,18 +1,17 @@
 """Chooses the form in which a heap profile is written, and says what that form cannot hold."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from pgokit.core.errors import UsageError, warn
+from pgokit.core.errors import warn
 from pgokit.core.output import open_output
 from pgokit.core.source import StrPath
 from pgokit.heap.fields import FIELD_BY_NAME
 from pgokit.heap.formats.shell import closest_version
+from pgokit.heap.forms import Form
 from pgokit.heap.tables import HeapTables
 from pgokit.heap.verdicts import HeapThresholds
 
@@ -20,44 +19,9 @@ from pgokit.heap.verdicts import HeapThresholds
 LLVM_THRESHOLDS = HeapThresholds(hot_density=math.inf)
 
 
-class Form(NamedTuple):
-    """The versions of the MemProf section and of the file around it."""
-
-    version: int
-    outer_version: int
-
-
-_OLDEST_CLANG = 19
-# By the first clang that reads each. Clang 20 and 21 get what suits both 19 and 22.
-_FORMS = {22: Form(4, 13), _OLDEST_CLANG: Form(3, 12)}
-
-
-def choose_form(format: str, compiler: str | None, version: int | None) -> Form | None:
-    """The newest form that the compiler reads, or else one that all of them read. None means YAML."""
-    if format not in ("indexed", "yaml"):
-        raise UsageError(f"a heap profile's format is indexed or yaml, not {format!r}")
-    if format == "yaml":
-        if compiler or version:
-            raise UsageError("YAML has no versions and no compiler reads it; ask for one or the other")
-        return None
-    if version not in (None, 2, 3, 4):
-        raise UsageError(f"pgokit writes MemProf versions 2, 3 and 4, not {version}")
-    if compiler is None:
-        return _FORMS[22] if version == 4 else Form(version or 3, _FORMS[_OLDEST_CLANG].outer_version)
-    if not (named := re.fullmatch(r"clang(?:\+\+)?-?(\d{1,4})(\.\d+)*", compiler)):
-        raise UsageError(f"heap profiles are for clang: name one as clang-N, not {compiler!r}")
-    newest = next((form for first, form in _FORMS.items() if int(named[1]) >= first), None)
-    if newest is None:
-        raise UsageError(
-            f"{compiler} reads no heap profile that pgokit writes; optimise with clang {_OLDEST_CLANG} or later "
-            "(the dump itself may come from any clang)"
-        )
-    if version and version > newest.version:
-        raise UsageError(f"{compiler} cannot read MemProf version {version}; its newest is {newest.version}")
-    return Form(version or newest.version, newest.outer_version)
-
-
-def write_indexed_file(tables: HeapTables, path: StrPath, form: Form, thresholds: HeapThresholds | None) -> None:
+def write_indexed_file(
+    tables: HeapTables, path: StrPath, form: Form, thresholds: HeapThresholds | None
+) -> None:
     from pgokit.heap.formats.indexed_writer import write_indexed
 
     outer_version = form.outer_version
@@ -74,7 +38,11 @@ def write_indexed_file(tables: HeapTables, path: StrPath, form: Form, thresholds
     tables = _fit_counters(tables)
     with open_output(path) as stream:
         write_indexed(
-            tables, stream, version=form.version, outer_version=outer_version, thresholds=thresholds or LLVM_THRESHOLDS
+            tables,
+            stream,
+            version=form.version,
+            outer_version=outer_version,
+            thresholds=thresholds or LLVM_THRESHOLDS,
         )
 
 
@@ -124,7 +92,9 @@ def _report_histograms(tables: HeapTables) -> None:
 def _fit_counters(tables: HeapTables) -> HeapTables:
     """Sums can outgrow their 32-bit fields. Verdicts rest on means, so the means of such a context are kept."""
     counters = dict(tables.contexts.counters)
-    too_large = [name for name, column in counters.items() if column.max(initial=0) > FIELD_BY_NAME[name].limit]
+    too_large = [
+        name for name, column in counters.items() if column.max(initial=0) > FIELD_BY_NAME[name].limit
+    ]
     if not too_large:
         return tables
     counts, limit = counters["alloc_count"], FIELD_BY_NAME["alloc_count"].limit
@@ -136,5 +106,7 @@ def _fit_counters(tables: HeapTables) -> HeapTables:
     for name in too_large:
         counters[name] = np.minimum(counters[name], FIELD_BY_NAME[name].limit)
     means = f"; the lifetimes and densities of {len(rows):,} contexts were scaled to keep their verdicts"
-    warn(f"capped {', '.join(too_large)} at {limit:,}, the most that a file can hold{means if len(rows) else ''}")
+    warn(
+        f"capped {', '.join(too_large)} at {limit:,}, the most that a file can hold{means if len(rows) else ''}"
+    )
     return replace(tables, contexts=replace(tables.contexts, counters=counters))

@@ -30,13 +30,21 @@ class Module(NamedTuple):
 
     @classmethod
     def of(cls, program: Program) -> "Module":
-        code = tuple(CodeSegment(s.offset, s.address, s.memory_size) for s in program.segments if s.is_executable)
+        code = tuple(
+            CodeSegment(s.offset, s.address, s.memory_size) for s in program.segments if s.is_executable
+        )
         is_movable = program.is_position_independent
-        return cls(program.path, program.build_id, program.has_interpreter or not is_movable, is_movable, code)
+        return cls(
+            program.path, program.build_id, program.has_interpreter or not is_movable, is_movable, code
+        )
 
     @property
     def description(self) -> str:
-        return f"{self.path} has build id {self.build_id.hex()}" if self.build_id else f"{self.path} has no build id"
+        return (
+            f"{self.path} has build id {self.build_id.hex()}"
+            if self.build_id
+            else f"{self.path} has no build id"
+        )
 
 
 class Placement(NamedTuple):
@@ -73,7 +81,9 @@ def is_of_these(placements: Sequence[Placement], modules: Sequence[Module]) -> b
     return any(modules[placement.module].is_program or not needs_program for placement in placements)
 
 
-def locate(addresses: U64, segments: Sequence[HeapSegment], placements: Sequence[Placement]) -> tuple[I64, U64]:
+def locate(
+    addresses: U64, segments: Sequence[HeapSegment], placements: Sequence[Placement]
+) -> tuple[I64, U64]:
     """Each address's module and its link-time address there, which are the same in every run.
 
     A segment that holds none of the modules is known by the complement of its size, which is negative.

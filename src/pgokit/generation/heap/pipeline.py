@@ -13,6 +13,7 @@ from pgokit.generation.heap.modules import Module
 from pgokit.generation.heap.reduction import HeapCounts, Plan, Survey, add_counts, reduce_raw
 from pgokit.generation.heap.symbolizing import symbolize
 from pgokit.heap import merging
+from pgokit.heap.formats.buffer import Buffer
 from pgokit.heap.profile import HeapProfile
 from pgokit.heap.reading import is_raw, read_for_merging
 from pgokit.heap.tables import HeapTables
@@ -21,9 +22,14 @@ from pgokit.heap.verdicts import HeapThresholds
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-HeapInput: TypeAlias = StrPath | Source | HeapProfile
+# A Buffer holds a raw file.
+HeapInput: TypeAlias = StrPath | Source | Buffer | HeapProfile
 _Part = TypeVar("_Part", HeapCounts, HeapTables)
 _Outcome: TypeAlias = HeapCounts | HeapTables | InputError
+
+
+class NothingUsable(InputError):
+    """Every input was skipped."""
 
 
 def build_heap_profile(
@@ -54,7 +60,9 @@ def build_heap_profile(
     counts = _RunningSum[HeapCounts](lambda parts: add_counts(parts, plan))
     tables = _RunningSum[HeapTables](lambda parts: merging.add_tables(parts, keep_duplicates=keep_duplicates))
     failure = None
-    for done, outcome in enumerate(_reduce_all(zip(inputs, weights, strict=True), plan, min(thread_count(threads), len(inputs))), 1):
+    for done, outcome in enumerate(
+        _reduce_all(zip(inputs, weights, strict=True), plan, min(thread_count(threads), len(inputs))), 1
+    ):
         if isinstance(outcome, HeapCounts):
             counts.push(outcome)
         elif isinstance(outcome, HeapTables):
@@ -72,10 +80,12 @@ def build_heap_profile(
         if total.survey.runs:
             tables.push(symbolize(total, programs))
         elif not tables:
-            raise InputError(next(iter(total.survey.notes.values())).path, "no dump is left to make a profile from")
+            raise NothingUsable(
+                next(iter(total.survey.notes.values())).path, "no dump is left to make a profile from"
+            )
         del total
     if failure and not tables:
-        raise InputError(failure.path, "no input could be used")
+        raise NothingUsable(failure.path, "no input could be used")
     return HeapProfile._of(merging.finish(tables.pop(), thresholds))
 
 
@@ -100,10 +110,20 @@ def report_survey(survey: Survey, plan: Plan) -> None:
         if survey.runs and not runs:
             ids = ", ".join(build_id.hex() for build_id in survey.unclaimed_ids)
             own = f"its build id is {module.build_id.hex()}" if module.build_id else "it has no build id"
-            theirs = f"the other modules of the first dump have {ids}" if ids else "no segment has its offset and size"
-            raise InputError(module.path, f"no dump holds this binary: {own}, and {theirs}", hint="give the very file that was loaded, or leave it out")
+            theirs = (
+                f"the other modules of the first dump have {ids}"
+                if ids
+                else "no segment has its offset and size"
+            )
+            raise InputError(
+                module.path,
+                f"no dump holds this binary: {own}, and {theirs}",
+                hint="give the very file that was loaded, or leave it out",
+            )
         if runs < survey.runs and not module.is_program:
-            warn(f"{module.path} is in only {runs:,} of {survey.runs:,} runs; the others did not load this build of it")
+            warn(
+                f"{module.path} is in only {runs:,} of {survey.runs:,} runs; the others did not load this build of it"
+            )
 
 
 def _checked_weights(weights: Sequence[int] | None, input_count: int) -> Sequence[int]:
@@ -123,6 +143,8 @@ def _reduce(item: HeapInput, weight: int, plan: Plan) -> _Outcome:
     try:
         if isinstance(item, HeapProfile):
             return merging.prepare(item._tables, weight, plan.thresholds)
+        if isinstance(item, Buffer):
+            return reduce_raw(item, plan, weight)
         with contextlib.nullcontext(item) if isinstance(item, Source) else Source(item) as source:
             if is_raw(source.head):
                 return reduce_raw(source, plan, weight)

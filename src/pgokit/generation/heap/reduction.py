@@ -70,12 +70,12 @@ class HeapCounts(NamedTuple):
     survey: Survey
 
 
-def reduce_raw(source: Source, plan: Plan, weight: int = 1) -> HeapCounts:
-    buffer = Buffer(source.contents(), source.name)
+def reduce_raw(source: Source | Buffer, plan: Plan, weight: int = 1) -> HeapCounts:
+    buffer = Buffer.of(source) if isinstance(source, Source) else source
     notes: dict[str, Note] = {}
 
     def note(message: str, particulars: str = "") -> None:
-        notes.setdefault(message, Note(1, source.name, particulars))
+        notes.setdefault(message, Note(1, buffer.path, particulars))
 
     dumps: list[raw.Dump] = []
     try:
@@ -83,14 +83,17 @@ def reduce_raw(source: Source, plan: Plan, weight: int = 1) -> HeapCounts:
     except raw.CutShort as error:
         if not plan.keep_whole_dumps:
             raise
-        note("kept only the whole dumps of a file that is cut short", f": {len(dumps)} before offset {error.offset:#x}")
+        note(
+            "kept only the whole dumps of a file that is cut short",
+            f": {len(dumps)} before offset {error.offset:#x}",
+        )
     if dumps and not plan.modules:
-        raise needs_binary(source.name, dumps[0])
+        raise needs_binary(buffer.path, dumps[0])
 
     parts = []
     for process in group_by_process(dumps):
         run = read_run(buffer, process, full_schema=plan.full_schema)
-        placements = place_modules(source.name, process[0], run.addresses, plan.modules)
+        placements = place_modules(buffer.path, process[0], run.addresses, plan.modules)
         if is_of_these(placements, plan.modules):
             for message, particulars in _remarks(run, process, placements, plan):
                 note(message, particulars)
@@ -98,7 +101,7 @@ def reduce_raw(source: Source, plan: Plan, weight: int = 1) -> HeapCounts:
         elif plan.skip_other_programs:
             note("skipped the dumps of another program")
         else:
-            raise _another_program(source.name, process[0], plan.modules)
+            raise _another_program(buffer.path, process[0], plan.modules)
     if len(parts) > 1:
         note("added up dumps of different runs in one file", f": {len(parts)} runs")
     counts = add_counts(parts, plan)
@@ -115,13 +118,17 @@ def add_counts(parts: Sequence[HeapCounts], plan: Plan) -> HeapCounts:
     place_numbers = split_like(numbers, [len(part.module) for part in parts])
     stacks, numbers = Ragged.join([part.stacks for part in parts], place_numbers).distinct()
     stack_numbers = split_like(numbers, [len(part.stacks) for part in parts])
-    contexts = join_contexts([p.contexts.with_stacks(new) for p, new in zip(parts, stack_numbers, strict=True)])
+    contexts = join_contexts(
+        [p.contexts.with_stacks(new) for p, new in zip(parts, stack_numbers, strict=True)]
+    )
     if not plan.keep_duplicates:
         contexts, _ = fold_equal(contexts)
     return HeapCounts(module[first_places], address[first_places], stacks, contexts, survey)
 
 
-def _counts_of(run: Run, dump: raw.Dump, placements: Sequence[Placement], plan: Plan, weight: int) -> HeapCounts:
+def _counts_of(
+    run: Run, dump: raw.Dump, placements: Sequence[Placement], plan: Plan, weight: int
+) -> HeapCounts:
     module, address = locate(run.addresses, dump.segments, placements)
     numbers, first_places = group_columns(module, address)
     stacks = run.stacks if len(first_places) == len(numbers) else Ragged.join([run.stacks], [numbers])
@@ -136,11 +143,17 @@ def _remarks(
     run: Run, dumps: Sequence[raw.Dump], placements: Sequence[Placement], plan: Plan
 ) -> Iterable[tuple[str, str]]:
     if len(dumps) > 1:
-        yield "a process dumped several times, so blocks that were live count once in each dump", f": {len(dumps)} dumps"
+        yield (
+            "a process dumped several times, so blocks that were live count once in each dump",
+            f": {len(dumps)} dumps",
+        )
     for placement in placements:
         if not placement.segment.build_id:
             path = plan.modules[placement.module].path
-            yield f"matched {path} only by the offset and size of its code, as the dump has no build id for it", ""
+            yield (
+                f"matched {path} only by the offset and size of its code, as the dump has no build id for it",
+                "",
+            )
     if run.estimated:
         yield (
             "raw version 1 has no access densities; where allocations differ an upper bound is used, "

@@ -70,7 +70,11 @@ def symbolize(counts: HeapCounts, programs: Sequence[Program]) -> HeapTables:
         contexts,
         mentions[first_mentions],
         Filings(function_rows[: len(filed.items)], filed.row_of_items()),
-        CallSites(function_rows[len(filed.items) :], stack_numbers[site_stacks], Ragged.blank(len(site_stacks), np.uint64)),
+        CallSites(
+            function_rows[len(filed.items) :],
+            stack_numbers[site_stacks],
+            Ragged.blank(len(site_stacks), np.uint64),
+        ),
         names,
     )
 
@@ -92,7 +96,14 @@ def _resolve(counts: HeapCounts, programs: Sequence[Program]) -> _Resolved:
     rows = [np.flatnonzero(counts.module == number) for number in range(len(programs))]
     parts = [_resolve_in(program, counts.address[own]) for program, own in zip(programs, rows, strict=True)]
     others = np.flatnonzero(counts.module < 0)
-    parts.append(_Resolved(Frames.of([]), Ragged.blank(len(others), np.uint32), np.full(len(others), _Fate.OTHER_MODULE, np.uint8), {}))
+    parts.append(
+        _Resolved(
+            Frames.of([]),
+            Ragged.blank(len(others), np.uint32),
+            np.full(len(others), _Fate.OTHER_MODULE, np.uint8),
+            {},
+        )
+    )
     frames, numbers = Frames.join([part.frames for part in parts]).distinct()
     order = inverse(np.concatenate([*rows, others]))
     lengths = np.concatenate([part.chains.lengths for part in parts])
@@ -115,7 +126,9 @@ def _resolve_in(program: Program, addresses: U64) -> _Resolved:
     resolved = np.flatnonzero(lengths)
     leaves = found.starts[resolved + 1] - 1
     files, file_numbers = np.unique_inverse(found.file[leaves])
-    in_runtime = np.array([path.rpartition(b"/")[2] in _RUNTIME_FILES for path in info.file_paths(files)], np.bool_)
+    in_runtime = np.array(
+        [path.rpartition(b"/")[2] in _RUNTIME_FILES for path in info.file_paths(files)], np.bool_
+    )
     fates = np.full(len(addresses), _Fate.NO_DEBUG_INFO, np.uint8)
     fates[resolved[found.name[leaves] >= 0]] = _Fate.KEPT
     fates[resolved[in_runtime[file_numbers]]] = _Fate.RUNTIME
@@ -127,9 +140,17 @@ def _resolve_in(program: Program, addresses: U64) -> _Resolved:
     name_ids, name_numbers = np.unique_inverse(found.name[rows])
     names = [canonical_name(info.names[name]) if name >= 0 else _NAMELESS for name in name_ids.tolist()]
     hashes = guids(names)
-    frames = Frames(hashes[name_numbers], found.line[rows] - found.first_line[rows], found.column[rows], rows != found.starts[owner])
-    if info.built_for_profiling() is False:
-        warn(f"{program.path} was built without -fdebug-info-for-profiling, so clang will match little; {_BUILD_HINT}")
+    frames = Frames(
+        hashes[name_numbers],
+        found.line[rows] - found.first_line[rows],
+        found.column[rows],
+        rows != found.starts[owner],
+    )
+    # Plain -gmlt leaves out where functions begin, without which there are no line offsets.
+    if 2 * np.count_nonzero(found.first_line[leaves] == 0) > len(leaves) and not found.missing_dwo.any():
+        warn(
+            f"{program.path} was built without -fdebug-info-for-profiling, so clang will match little; {_BUILD_HINT}"
+        )
     if found.missing_dwo.any():
         warn(
             f"{program.path}: {np.count_nonzero(found.missing_dwo):,} addresses lack some or all of their frames, "
@@ -143,8 +164,14 @@ def _report_drops(counts: HeapCounts, fates: U8, has_frames: Bool, programs: Seq
     causes = ", ".join(f"{tally[fate]:,} {cause}" for fate, cause in _CAUSES.items() if tally[fate])
     bare = [program.path for program in programs if not program.has_debug_info]
     if len(has_frames) and not has_frames.any():
-        why = "it has no debug info" if bare else f"of their {len(fates):,} addresses, {causes or 'none is known'}"
-        raise InputError((bare or [programs[0].path])[0], f"no call stack could be symbolized: {why}", hint=_BUILD_HINT)
+        why = (
+            "it has no debug info"
+            if bare
+            else f"of their {len(fates):,} addresses, {causes or 'none is known'}"
+        )
+        raise InputError(
+            (bare or [programs[0].path])[0], f"no call stack could be symbolized: {why}", hint=_BUILD_HINT
+        )
     for path in bare:
         warn(f"{path} has no debug info, so its frames are left out; {_BUILD_HINT}")
     if causes:

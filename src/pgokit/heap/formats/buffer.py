@@ -3,14 +3,14 @@
 import contextlib
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pgokit.core.columns import I64, U8, Integers
 from pgokit.core.errors import InputError
-from pgokit.core.source import Bytes
+from pgokit.core.source import Bytes, Source
 from pgokit.heap import _kernel
 from pgokit.heap.fields import Field
 from pgokit.heap.ragged import Ragged, starts_of
@@ -42,6 +42,10 @@ class Buffer:
     def __init__(self, contents: Bytes, path: str) -> None:
         self.data: U8 = np.frombuffer(contents, np.uint8)
         self.path = path
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(source.contents(), source.name)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -76,7 +80,9 @@ class Buffer:
         counters, at = {}, 0
         for field in schema:
             if field in wanted:
-                counters[field.name] = at_every_byte(self.data[at:], field.dtype)[offsets].astype(np.uint64, copy=False)
+                counters[field.name] = at_every_byte(self.data[at:], field.dtype)[offsets].astype(
+                    np.uint64, copy=False
+                )
             at += np.dtype(field.dtype).itemsize
         return counters
 

@@ -20,7 +20,9 @@ class HashTable:
         self._buffer, self._offset, self._what, self._has_key_size = buffer, offset, what, has_key_size
         bucket_count, self.entry_count = buffer.words(offset, 2, what)
         if bucket_count.bit_count() != 1 or self.entry_count > offset:
-            raise buffer.error(offset, f"{what} is damaged: it has {self.entry_count} entries in {bucket_count} buckets")
+            raise buffer.error(
+                offset, f"{what} is damaged: it has {self.entry_count} entries in {bucket_count} buckets"
+            )
         self._buckets = buffer.span(offset + 16, 8 * bucket_count, what).view("<u8")
         self.end = offset + 16 + 8 * bucket_count
 
@@ -29,7 +31,8 @@ class HashTable:
         keys, spans = self._walk(self._buckets)
         if len(keys) != self.entry_count:
             raise self._buffer.error(
-                self._offset, f"{self._what} is damaged: it holds {len(keys)} of its {self.entry_count} entries"
+                self._offset,
+                f"{self._what} is damaged: it holds {len(keys)} of its {self.entry_count} entries",
             )
         return keys, spans
 
@@ -71,7 +74,9 @@ def lay_out(keys: U64, sizes: I64, file_offset: int, *, has_key_size: bool = Tru
     buckets = (keys & np.uint64(bucket_count - 1)).astype(np.int64)
     chain_lengths = np.bincount(buckets, minlength=bucket_count)
     if chain_lengths.max() > _MAX_CHAIN:
-        raise OutputError(f"more than {_MAX_CHAIN:,} GUIDs end in the same bits, which an indexed file cannot hold")
+        raise OutputError(
+            f"more than {_MAX_CHAIN:,} GUIDs end in the same bits, which an indexed file cannot hold"
+        )
     order, used = stable_order(buckets), np.flatnonzero(chain_lengths)
     heads = starts_of(chain_lengths)[used]
     head_size = 32 if has_key_size else 24

@@ -45,7 +45,9 @@ class IndexedFile:
         self.shell = read_shell(self._buffer)
         self.stored_summary: ContextSummary | None = None
         if self.shell.memprof_offset is None:
-            raise self._buffer.error(8, "this profile holds only instrumentation counts", "read it with llvm-profdata")
+            raise self._buffer.error(
+                8, "this profile holds only instrumentation counts", "read it with llvm-profdata"
+            )
         at = self._read_header(self.shell.memprof_offset)
         self.schema = self._read_schema(at)
         self._frames_offset = at + 8 + 8 * len(self.schema)
@@ -77,7 +79,9 @@ class IndexedFile:
         elif 1 <= word <= _NEWEST:
             self.version, at = word, at + 8
         else:
-            raise self._buffer.error(at, f"this is MemProf version {word}, and pgokit reads 0 to {_NEWEST}", "update pgokit")
+            raise self._buffer.error(
+                at, f"this is MemProf version {word}, and pgokit reads 0 to {_NEWEST}", "update pgokit"
+            )
         names = _OFFSETS[self.version]
         self._offsets = dict(zip(names, self._buffer.words(at, len(names), _HEADER), strict=True))
         at += 8 * len(names)
@@ -130,7 +134,9 @@ class IndexedFile:
         )
 
     def _stacks_from_table(self, ids: U64) -> tuple[Frames, Ragged]:
-        table = HashTable(self._buffer, self._offsets["stacks"], "the table of call stacks", has_key_size=False)
+        table = HashTable(
+            self._buffer, self._offsets["stacks"], "the table of call stacks", has_key_size=False
+        )
         begins, ends = table.values(ids).T
         return self._stacks_of_frame_ids(begins.copy(), (ends - begins) // 8)
 
@@ -146,13 +152,17 @@ class IndexedFile:
         if not self._frames_offset <= begin <= end <= len(buffer):
             raise buffer.error(self._frames_offset, f"{_HEADER} is damaged: its sections overlap")
         if len(outside := cells[cells >= (end - begin) // 4]):
-            raise buffer.error(begin, f"the array of call stacks has no cell {outside[0]}, which a record uses")
+            raise buffer.error(
+                begin, f"the array of call stacks has no cell {outside[0]}, which a record uses"
+            )
         starts = starts_of(buffer.gather(begin + 4 * cells, "<u4"))
         if starts[-1] > _FRAMES_ALWAYS_ALLOWED + _FRAMES_PER_BYTE * len(buffer):
             raise buffer.error(begin, f"the array of call stacks is damaged: it claims {starts[-1]:,} frames")
         frame_count = (begin - self._frames_offset) // FRAME_DTYPE.itemsize
         with buffer.decoding("the array of call stacks"):
-            items = _kernel.read_stack_array(buffer.data, begin, end, cells.view(np.int64), starts, frame_count)
+            items = _kernel.read_stack_array(
+                buffer.data, begin, end, cells.view(np.int64), starts, frame_count
+            )
         packed = np.ndarray(frame_count, FRAME_DTYPE, buffer.data, self._frames_offset)
         if len(items) < frame_count:
             used, items = np.unique_inverse(items)

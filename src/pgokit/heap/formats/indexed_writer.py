@@ -51,14 +51,21 @@ def write_indexed(
 
 
 def _with_arrays(
-    tables: HeapTables, order: _Order, schema: list[Field], start: int, version: int, thresholds: HeapThresholds
+    tables: HeapTables,
+    order: _Order,
+    schema: list[Field],
+    start: int,
+    version: int,
+    thresholds: HeapThresholds,
 ) -> _Pieces:
     description = _encode_schema(schema)
     if version >= 4:
         summary = summarize_contexts(tables, thresholds)
         description = struct.pack("<I", len(summary)) + pack_words(*summary) + description
     frames = tables.frames.take(order.frames).pack().view(np.uint8)
-    cells, stack_ids = _kernel.write_stack_array(tables.stacks.starts, tables.stacks.items, order.frame_ranks, order.stacks)
+    cells, stack_ids = _kernel.write_stack_array(
+        tables.stacks.starts, tables.stacks.items, order.frame_ranks, order.stacks
+    )
     stacks_at = start + (40 if version >= 4 else 32) + len(description) + len(frames)
     records_at = stacks_at + cells.nbytes
     records = _records(tables, order, schema, stack_ids.astype("<u4"), records_at, has_callees=version >= 4)
@@ -87,7 +94,12 @@ def _with_hash_tables(tables: HeapTables, order: _Order, schema: list[Field], st
     stack_table = lay_out(stack_ids, 8 * stacks.lengths, stacks_at, has_key_size=False)
     stacks.paste(stack_table.data, stack_table.value_offsets)
     header = pack_words(
-        2, records.buckets_offset, frames_at, frame_table.buckets_offset, stacks_at, stack_table.buckets_offset
+        2,
+        records.buckets_offset,
+        frames_at,
+        frame_table.buckets_offset,
+        stacks_at,
+        stack_table.buckets_offset,
     )
     return [header, description, records.data, frame_table.data, stack_table.data]
 
@@ -98,7 +110,9 @@ def _hash_rows(rows: Ragged) -> U64:
 
     data = rows.items.view(np.uint8).data
     edges = (rows.starts * rows.items.itemsize).tolist()
-    return np.frombuffer(b"".join([blake3(data[begin:end]).digest(8) for begin, end in pairwise(edges)]), "<u8")
+    return np.frombuffer(
+        b"".join([blake3(data[begin:end]).digest(8) for begin, end in pairwise(edges)]), "<u8"
+    )
 
 
 def _encode_schema(schema: list[Field]) -> bytes:
@@ -106,7 +120,13 @@ def _encode_schema(schema: list[Field]) -> bytes:
 
 
 def _records(
-    tables: HeapTables, order: _Order, schema: list[Field], stack_ids: U32 | U64, start: int, *, has_callees: bool
+    tables: HeapTables,
+    order: _Order,
+    schema: list[Field],
+    stack_ids: U32 | U64,
+    start: int,
+    *,
+    has_callees: bool,
 ) -> NewTable:
     """A record is a counted list of (stack id, counters), then a counted list of call sites."""
     function_order = np.argsort(tables.functions)

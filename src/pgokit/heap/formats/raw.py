@@ -78,6 +78,7 @@ class Dump:
     offset: int
     size: int
     version: int
+    sections: tuple[int, ...]
     segments: tuple[HeapSegment, ...]
     blocks: I64
     stacks: I64
@@ -100,7 +101,9 @@ def _read_dump(buffer: Buffer, start: int) -> Dump:
         raise _cut_short(buffer, start, f"it has {left} of the {_HEADER_SIZE} bytes of a dump's header")
     version, size, *sections = buffer.words(start + 8, 5, "the header")
     if version not in LAYOUTS:
-        raise buffer.error(start + 8, f"this is raw version {version}, and pgokit reads 1 to {max(LAYOUTS)}", "update pgokit")
+        raise buffer.error(
+            start + 8, f"this is raw version {version}, and pgokit reads 1 to {max(LAYOUTS)}", "update pgokit"
+        )
     if size > left:
         raise _cut_short(buffer, start, f"it has {left:,} of this dump's {size:,} bytes")
     if (edges := [_HEADER_SIZE, *sections, size]) != sorted(edges):
@@ -110,15 +113,26 @@ def _read_dump(buffer: Buffer, start: int) -> Dump:
     segments = _read_segments(buffer, layout, segments_at, blocks_at)
     with buffer.decoding("the list of allocation blocks"):
         length_at = layout.block_size - _HISTOGRAM_LENGTH_FROM_END
-        blocks = _kernel.walk_rows(buffer.data, blocks_at, stacks_at, layout.block_size, length_at, 4, layout.histogram_item)
+        blocks = _kernel.walk_rows(
+            buffer.data, blocks_at, stacks_at, layout.block_size, length_at, 4, layout.histogram_item
+        )
     with buffer.decoding("the list of call stacks"):
         stacks = _kernel.walk_rows(buffer.data, stacks_at, end, 16, 8, 8, 8)
-    return Dump(start, size, version, segments, blocks, stacks)
+    return Dump(start, size, version, tuple(sections), segments, blocks, stacks)
 
 
 def _cut_short(buffer: Buffer, start: int, detail: str) -> CutShort:
-    hint = "--keep-whole-dumps uses the dumps before it" if start else "record it again, and let the program exit"
-    return CutShort(buffer.path, f"the file is cut short: {detail}" if len(buffer) else "the file is empty", offset=start, hint=hint)
+    hint = (
+        "--keep-whole-dumps uses the dumps before it"
+        if start
+        else "record it again, and let the program exit"
+    )
+    return CutShort(
+        buffer.path,
+        f"the file is cut short: {detail}" if len(buffer) else "the file is empty",
+        offset=start,
+        hint=hint,
+    )
 
 
 def _read_segments(buffer: Buffer, layout: Layout, start: int, end: int) -> tuple[HeapSegment, ...]:
@@ -156,7 +170,10 @@ def read_stacks(buffer: Buffer, stacks: I64) -> tuple[Ragged, U64]:
 
 
 def encode_dump(
-    version: int, segments: Sequence[HeapSegment], blocks: Sequence[bytes], stacks: Sequence[tuple[int, Sequence[int]]]
+    version: int,
+    segments: Sequence[HeapSegment],
+    blocks: Sequence[bytes],
+    stacks: Sequence[tuple[int, Sequence[int]]],
 ) -> bytes:
     layout = LAYOUTS[version]
     lists = (

@@ -19,7 +19,9 @@ from pgokit.heap.tables import DataAccess, HeapTables
 _U32_MAX = 2**32 - 1
 _COUNTER_NAMES = {field.llvm_name: field.name for field in FIELDS}
 _FRAME_KEYS = ("Function", "LineOffset", "Column", "IsInlineFrame")
-_BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(
+    ("false", "no", "n", "off"), False
+)
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 # Nearly all of a large file is frames laid out as LLVM prints them. Each run of those is read here, and
@@ -130,7 +132,10 @@ class _Reader:
         self._cold: list[bytes | int] = []
 
     def read(self) -> HeapTables:
-        sections = {"HeapProfileRecords": self._in.list_of(self._record), "DataAccessProfiles": self._data_access}
+        sections = {
+            "HeapProfileRecords": self._in.list_of(self._record),
+            "DataAccessProfiles": self._data_access,
+        }
         self._in.take()
         while isinstance(self._in.take(), yaml.DocumentStartEvent):
             self._in.mapping(sections)
@@ -164,7 +169,9 @@ class _Reader:
         self._builder.add_context(values["Callstack"], counters)
 
     def _call_site(self) -> None:
-        values = self._in.mapping({"Frames": self._stack, "CalleeGuids": self._in.list_of(self._function)}, ["Frames"])
+        values = self._in.mapping(
+            {"Frames": self._stack, "CalleeGuids": self._in.list_of(self._function)}, ["Frames"]
+        )
         self._builder.add_call_site(values["Frames"], values.get("CalleeGuids", ()))
 
     def _stack(self) -> int:
@@ -185,7 +192,9 @@ class _Reader:
     def _function(self) -> int:
         text = self._in.text()
         if text.isdigit() or not text:
-            raise self._in.error(f"{text[:60]!r} is no function", "write its name, or its GUID in hexadecimal with 0x")
+            raise self._in.error(
+                f"{text[:60]!r} is no function", "write its name, or its GUID in hexadecimal with 0x"
+            )
         if text.startswith(("0x", "0X")):
             return self._in.to_number(text, MAX_COUNT)
         return self._builder.guid_of(to_bytes(text))
@@ -218,7 +227,9 @@ class _Reader:
 
     def _name(self) -> bytes:
         if "\x01" in (text := self._in.text()):
-            raise self._in.error("a name cannot hold the character U+0001, which separates names in indexed files")
+            raise self._in.error(
+                "a name cannot hold the character U+0001, which separates names in indexed files"
+            )
         return to_bytes(text)
 
     def _symbol(self) -> bytes:

@@ -1,0 +1,171 @@
+"""The heap side of `pgokit-profdata merge` and `show`. Nothing heavy is imported for a sample profile."""
+
+import argparse
+import math
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pgokit.cli.llvm.flags import LlvmParser, unsigned
+from pgokit.core.errors import InputError, UsageError, warn
+from pgokit.core.source import Source
+
+if TYPE_CHECKING:
+    from pgokit.heap.tables import HeapTables
+    from pgokit.heap.verdicts import HeapThresholds
+
+_OUTER_VERSION, _PREVIOUS_OUTER_VERSION = 13, 11
+
+
+def add_show_flags(parser: LlvmParser) -> None:
+    parser.option(
+        "profiled-binary",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="what raw heap dumps came from; repeat it for shared libraries",
+    )
+    parser.option(
+        "memprof-lifetime-access-density-cold-threshold",
+        dest="cold_density",
+        type=float,
+        default=0.05,
+        metavar="D",
+        help="in the summary, cold is fewer accesses per byte per second than this",
+    )
+    parser.option(
+        "memprof-ave-lifetime-cold-threshold",
+        dest="cold_lifetime",
+        type=unsigned,
+        default=200,
+        metavar="SECONDS",
+        help="and a mean lifetime of at least this",
+    )
+    parser.option(
+        "memprof-min-ave-lifetime-access-density-hot-threshold",
+        dest="hot_density",
+        type=unsigned,
+        default=1000,
+        metavar="D",
+        help="hot is more accesses per byte per second than this",
+    )
+    parser.switch("memprof-use-hot-hints", help="without this, no context is hot")
+
+
+def add_merge_flags(parser: LlvmParser) -> None:
+    add_show_flags(parser)
+    parser.option("memprof-version", type=int, choices=(2, 3, 4), default=3, help="the default is 3")
+    parser.switch("memprof-full-schema", help="keep every counter, not only the four that clang reads")
+    parser.switch("write-prev-version", help="write indexed version 11, which clang 19 reads, instead of 13")
+    parser.refuse(
+        "memprof-random-hotness",
+        "memprof-random-hotness-seed",
+        why="it replaces measurements by random numbers, to test LLVM itself",
+    )
+
+
+def merge(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> int:
+    from pgokit.heap import writing
+    from pgokit.heap.fields import CORE_NAMES, FIELD_BY_NAME
+    from pgokit.heap.forms import Form
+
+    if options.gcc:
+        raise UsageError("--gcc is a format of sample profiles; add --sample")
+    tables = _merged(options, inputs)
+    if tables.instrumentation and not len(tables.functions) and tables.data_access.is_empty:
+        problem = "this is an instrumentation profile, and no input is a heap profile"
+        raise InputError(tables.instrumentation.path, problem, hint="merge it with llvm-profdata")
+    tables = writing.with_fields(tables, FIELD_BY_NAME if options.memprof_full_schema else CORE_NAMES)
+    if options.text:
+        writing.write_yaml_file(tables, options.output)
+    else:
+        outer_version = _PREVIOUS_OUTER_VERSION if options.write_prev_version else _OUTER_VERSION
+        form = Form(options.memprof_version, outer_version)
+        writing.write_indexed_file(tables, options.output, form, _thresholds(options))
+    return 0
+
+
+def show(options: argparse.Namespace, path: str) -> int:
+    from pgokit.heap.reading import is_raw
+    from pgokit.heap.writing import write_pieces
+
+    if options.show_format == "json":
+        raise UsageError("LLVM has no JSON form of heap profiles; use `pgokit show --json`")
+    with Source(path) as source:
+        listing = _list_raw if is_raw(source.head) else _list_profile
+        write_pieces(options.output, listing(source, options))
+    return 0
+
+
+def _merged(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> "HeapTables":
+    from pgokit.generation.heap import build_heap_profile
+    from pgokit.generation.heap.pipeline import NothingUsable
+    from pgokit.heap.building import Builder
+
+    filled = [(path, weight) for path, weight in inputs if not _skipped_as_empty(path)]
+    if not filled:
+        return Builder().tables()
+    try:
+        return build_heap_profile(
+            [path for path, _ in filled],
+            weights=[weight for _, weight in filled],
+            binaries=options.profiled_binary,
+            keep_duplicates=True,
+            full_schema=options.memprof_full_schema,
+            threads=options.num_threads or None,
+            on_bad_input=None if options.failure_mode == "any" else lambda error: warn(f"skipped {error}"),
+        )._tables
+    except NothingUsable:
+        if options.failure_mode != "warn":
+            raise
+        return Builder().tables()
+
+
+def _skipped_as_empty(path: str) -> bool:
+    """A process that is killed leaves an empty file, which LLVM passes over."""
+    if is_empty := Path(path).is_file() and not Path(path).stat().st_size:
+        warn(f"skipped {path}: the file is empty")
+    return is_empty
+
+
+def _thresholds(options: argparse.Namespace) -> "HeapThresholds":
+    from pgokit.heap.verdicts import HeapThresholds
+
+    return HeapThresholds(
+        cold_density=options.cold_density,
+        cold_lifetime=options.cold_lifetime,
+        hot_density=options.hot_density if options.memprof_use_hot_hints else math.inf,
+    )
+
+
+def _list_raw(source: Source, options: argparse.Namespace) -> Iterable[bytes]:
+    from pgokit.generation.heap import build_heap_profile
+    from pgokit.heap.fields import FIELD_BY_NAME
+    from pgokit.heap.formats.buffer import Buffer
+    from pgokit.heap.formats.raw import read_dumps
+    from pgokit.heap.formats.raw_listing import raw_listing, summary_comment
+    from pgokit.heap.summary import summarize_contexts
+    from pgokit.heap.writing import with_fields
+
+    buffer = Buffer.of(source)
+    profile = build_heap_profile(
+        [buffer], binaries=options.profiled_binary, keep_duplicates=True, full_schema=True
+    )
+    tables, dumps = with_fields(profile._tables, FIELD_BY_NAME), list(read_dumps(buffer))
+    segments = [segment for run in dict.fromkeys(dump.segments for dump in dumps) for segment in run]
+    summary = summarize_contexts(tables, _thresholds(options))
+    return chain([summary_comment(summary)], raw_listing(tables, dumps[0].version, segments))
+
+
+def _list_profile(source: Source, options: argparse.Namespace) -> Iterable[bytes]:
+    from pgokit.heap.formats.indexed_reader import IndexedFile
+    from pgokit.heap.formats.raw_listing import summary_comment
+    from pgokit.heap.formats.yaml_writer import yaml_pieces
+    from pgokit.heap.reading import read_heap
+    from pgokit.heap.summary import summarize_contexts
+
+    profile = read_heap(source)
+    stored = profile._store.stored_summary if isinstance(profile._store, IndexedFile) else None
+    summary = stored or summarize_contexts(profile._tables, _thresholds(options))
+    return chain([summary_comment(summary)], yaml_pieces(profile._tables))

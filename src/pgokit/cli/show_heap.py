@@ -1,0 +1,169 @@
+"""`pgokit show` for heap profiles and raw heap dumps."""
+
+import argparse
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pgokit.api.kinds import Kind
+from pgokit.cli import merge_heap
+from pgokit.cli.console import print_json, print_text
+from pgokit.core.errors import InputError
+from pgokit.core.source import Source
+from pgokit.generation.heap import build_heap_profile
+from pgokit.generation.heap.naming import with_names
+from pgokit.generation.heap.pipeline import open_programs
+from pgokit.heap.facts import dump_facts, form_facts, profile_facts
+from pgokit.heap.formats.buffer import Buffer
+from pgokit.heap.profile import HeapProfile
+from pgokit.heap.reading import read_heap
+from pgokit.heap.records import HeapFrame, HeapRecord, checked
+from pgokit.heap.verdicts import HeapThresholds
+
+
+def show(source: Source, kind: Kind, arguments: argparse.Namespace) -> None:
+    thresholds = merge_heap.thresholds(arguments) or HeapThresholds()
+    profile = None
+    if kind is Kind.HEAP_DUMP:
+        buffer = Buffer.of(source)
+        facts = {"kind": "raw heap dump", **dump_facts(buffer)}
+        lines = list(_describe_dumps(source.name, facts))
+        if arguments.binary or arguments.function:
+            profile = build_heap_profile([buffer], binaries=arguments.binary, thresholds=thresholds)
+    else:
+        profile = read_heap(source)
+        facts = {"kind": "heap profile", **form_facts(profile)}
+        lines = [f"{source.name}: heap profile, {_describe_form(facts)}"]
+        if arguments.binary:
+            profile = HeapProfile._of(with_names(profile._tables, open_programs(arguments.binary, None)))
+    result: object = facts
+    if profile is not None and arguments.function:
+        result = records = [
+            _record(_find(profile, word, source.name), thresholds) for word in arguments.function
+        ]
+        lines = [line for record in records for line in ("", *_describe_record(record))][1:]
+    elif profile is not None:
+        facts |= profile_facts(profile._tables, thresholds)
+        lines += [""] * (kind is Kind.HEAP_DUMP) + list(_describe_profile(facts))
+    if arguments.json:
+        print_json(result)
+    else:
+        print_text("\n".join(lines))
+
+
+def _describe_dumps(name: str, facts: dict[str, Any]) -> Iterator[str]:
+    dumps = facts["dumps"]
+    yield f"{name}: raw heap file with {_counted(len(dumps), 'dump')} of {_counted(facts['runs'], 'run')}"
+    if len(dumps) > facts["runs"]:
+        yield "Blocks that were live at several dumps of a run count once in each."
+    for number, dump in enumerate(dumps, 1):
+        yield ""
+        yield f"Dump {number} at offset {dump['offset']:#x}: raw version {dump['version']}, {dump['size']:,} bytes"
+        yield "Sections: " + ", ".join(f"{what} at {at:#x}" for what, at in dump["sections"].items())
+        counts = ", ".join(_counted(dump[f"{what}s"], what) for what in ("block", "stack", "allocation"))
+        yield f"Holds {counts} of {_counted(dump['bytes'], 'byte')}"
+        if dump["histograms"]:
+            yield f"Access histograms: {dump['histograms']:,}"
+        if dump["missing_fields"]:
+            yield f"Not in this version: {', '.join(dump['missing_fields'])}"
+        rows = [[f"{s[key]:#x}" for key in ("start", "end", "offset")] for s in dump["segments"]]
+        ids = ["build id", *(segment["build_id"] or "none" for segment in dump["segments"])]
+        yield from map("{}  {}".format, _table([["segment start", "end", "offset"], *rows]), ids)
+
+
+def _describe_form(facts: dict[str, Any]) -> str:
+    if facts["format"] == "yaml":
+        return "YAML"
+    clangs = facts["compilers"]
+    span = " to ".join(map(str, dict.fromkeys([*clangs[:1], *clangs[-1:]])))
+    readers = f"for clang {span}" if clangs else "which no clang reads"
+    return (
+        f"MemProf version {facts['memprof_version']} in indexed version {facts['indexed_version']}, {readers}"
+    )
+
+
+def _describe_profile(facts: dict[str, Any]) -> Iterator[str]:
+    yield ", ".join(
+        _counted(facts[f"{what}s"], what) for what in ("function", "context", "call_site", "frame")
+    )
+    yield f"Fields: {', '.join(facts['fields'])}"
+    extras = [
+        _counted(facts[f"{what}s"], what) for what in ("callee", "data_access_record") if facts[f"{what}s"]
+    ]
+    if extras := extras + ["instrumentation counts"] * facts["instrumentation"]:
+        yield f"Also holds {', '.join(extras)}"
+    columns = ("contexts", "allocations", "bytes")
+    rows = {**facts["verdicts"], "all": facts}
+    cells = [[f"{row[column]:,}" for column in columns] for row in rows.values()]
+    yield ""
+    yield from map(
+        "{:8}{}".format, ["", *(label.replace("_", " ") for label in rows)], _table([columns, *cells])
+    )
+    yield ""
+    yield (
+        "Cold is under {cold_density:g} accesses per byte per second for {cold_lifetime:g} s or more; "
+        "hot is over {hot_density:g}."
+    ).format_map(
+        {name: float("inf") if limit is None else limit for name, limit in facts["thresholds"].items()}
+    )
+
+
+def _find(profile: HeapProfile, word: str, path: str) -> HeapRecord:
+    """A function is given by its linkage name, or by its GUID in decimal or hexadecimal."""
+    meanings: list[str | int] = [word]
+    with contextlib.suppress(ValueError):
+        meanings.append(checked(int(word, 0), "a GUID"))
+    for meaning in meanings:
+        if meaning in profile:
+            return profile[meaning]
+    raise InputError(path, f"it has no function {word}", hint="give the mangled name, or the GUID")
+
+
+def _record(record: HeapRecord, thresholds: HeapThresholds) -> dict[str, Any]:
+    def frames(values: Iterable[HeapFrame]) -> list[dict[str, Any]]:
+        return [asdict(frame) | {"guid": hex(frame.guid)} for frame in values]
+
+    return {
+        "guid": hex(record.guid),
+        "name": record.name,
+        "contexts": [
+            {"verdict": each.verdict(thresholds), "counters": each.counters, "frames": frames(each.frames)}
+            for each in record.contexts
+        ],
+        "call_sites": [
+            {"frames": frames(site.frames), "callees": [hex(int(guid)) for guid in site.callees]}
+            for site in record.call_sites
+        ],
+    }
+
+
+def _describe_record(record: dict[str, Any]) -> Iterator[str]:
+    def frames(owner: dict[str, Any]) -> Iterator[str]:
+        for frame in owner["frames"]:
+            place = f"+{frame['line_offset']}:{frame['column']}{' (inlined)' * frame['is_inline']}"
+            yield f"    {frame['name'] or frame['guid']} {place}"
+
+    title = f"{record['name']} ({record['guid']})" if record["name"] else record["guid"]
+    yield f"{title}: {_counted(len(record['contexts']), 'context')}, {_counted(len(record['call_sites']), 'call_site')}"
+    for context in record["contexts"]:
+        counters = context["counters"]
+        count = max(counters["alloc_count"], 1)
+        yield (
+            f"  {context['verdict']}: {_counted(counters['alloc_count'], 'allocation')} of "
+            f"{_counted(counters['total_size'], 'byte')}, living {counters['total_lifetime'] / count / 1000:,.3f} s "
+            f"at density {counters['total_lifetime_access_density'] / count / 100:,.2f}"
+        )
+        yield from frames(context)
+    for site in record["call_sites"]:
+        yield "  call site" + (f", to {', '.join(site['callees'])}" if site["callees"] else "")
+        yield from frames(site)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun.replace('_', ' ')}{'s' * (count != 1)}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    return ["".join(map(str.rjust, row, widths)) for row in rows]
