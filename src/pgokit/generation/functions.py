@@ -7,10 +7,9 @@ from pgokit.core.columns import I64, U64, Bool, expand_spans, find_sorted
 from pgokit.core.names import canonical_name
 from pgokit.sample.tables import NONE, Table
 
-_COROUTINE_SUFFIXES = (b".cleanup", b".destroy", b".resume")
-# Of pieces and copies of a function, which DWARF and probes file under the plain name.
+# Of pieces and copies of a function, which probes file under the plain name.
 _SYMBOL_SUFFIXES = (
-    *_COROUTINE_SUFFIXES,
+    *(b".cleanup", b".destroy", b".resume"),
     *(b".cold", b".warm", b".llvm.", b".part.", b".isra.", b".constprop.", b".lto_priv."),
 )
 
@@ -107,9 +106,7 @@ class FunctionMap:
         info = self._program.debug_info
         ranges = info.function_ranges(addresses)
         distinct, which = np.unique(ranges.name, return_inverse=True)
-        numbers = [
-            self._number(_without(info.names[name], _COROUTINE_SUFFIXES)) for name in distinct.tolist()
-        ]
+        numbers = [self._number(info.names[name]) for name in distinct.tolist()]
         return Extents(start=ranges.start, end=ranges.end, function=np.array(numbers, np.int64)[which])
 
     def _add_symbols(self, addresses: U64 | None) -> None:
@@ -121,7 +118,7 @@ class FunctionMap:
             starts = self.extents_of(self.touched(addresses)).start
             rows = symbols.starting_at(np.union1d(symbols.address[covering[covering != NONE]], starts))[1]
         rows = rows[symbols.size[rows] > 0]
-        names = [_without(name, _SYMBOL_SUFFIXES) for name in symbols.names(rows)]
+        names = [_plain_name(name) for name in symbols.names(rows)]
 
         starts, firsts = np.unique(symbols.address[rows], return_index=True)
         missing = firsts[self.extent_at(starts) == NONE]
@@ -137,9 +134,9 @@ class FunctionMap:
                 self.aliases.setdefault(function, []).append(name)
 
 
-def _without(name: bytes, suffixes: tuple[bytes, ...]) -> bytes:
+def _plain_name(name: bytes) -> bytes:
     """Cuts each suffix in turn, if no further dot follows it."""
-    for suffix in suffixes if b"." in name else ():
+    for suffix in _SYMBOL_SUFFIXES if b"." in name else ():
         stem, found, rest = name.rpartition(suffix)
         if found and b"." not in rest:
             name = stem

@@ -33,9 +33,9 @@ class Spellings:
 
 
 def respell(
-    parent: I64, spellings: Spellings, leaves: I64, *, longest_repeat: int = UNLIMITED, depth: int = UNLIMITED
+    parent: I64, spellings: Spellings, leaves: I64, *, longest_repeat: int = 0, depth: int = UNLIMITED
 ) -> tuple[Paths, I64]:
-    """Spells out the path to each leaf, drops adjacent repeats, and keeps the last `depth` labels.
+    """Spells out the path to each leaf, folds adjacent repeats, and keeps the last `depth` labels.
 
     Returns the tree of the distinct results, and each leaf's node in it.
     """

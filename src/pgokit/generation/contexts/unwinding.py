@@ -115,9 +115,8 @@ class StackUnwinder:
         spellings = dataclasses.replace(
             spellings, end=spellings.begin + (call > EXTERNAL), restarts=call == EXTERNAL
         )
-        stacks, leaves = respell(
-            parent.view(np.int64), spellings, np.concatenate([ranges.context, branches.context])
-        )
+        contexts = np.concatenate([ranges.context, branches.context])
+        stacks, leaves = respell(parent.view(np.int64), spellings, contexts)
         return StackCounts(
             ranges.replace(context=leaves[: len(ranges)]),
             branches.replace(context=leaves[len(ranges) :]),
