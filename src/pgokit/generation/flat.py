@@ -8,6 +8,8 @@ from pgokit.core.columns import I64, U64, Bool, group_rows, sum_by_group
 from pgokit.generation.code import SampledCode, inside
 from pgokit.generation.counts import Counts, Pairs, spread
 from pgokit.generation.options import Options
+from pgokit.generation.places import Places
+from pgokit.recording.samples import EXTERNAL
 from pgokit.sample.building import build
 from pgokit.sample.counts import find_lines, with_totals_from_bodies
 from pgokit.sample.tables import (
@@ -71,8 +73,28 @@ def _by_lines(code: SampledCode, counts: Counts, *, add_up: bool) -> Rows:
         count=branches.count[known],
     )
     instances, lines, calls = used_scopes(scopes, totals, lines, calls)
-    entered = Instances(name=callees, head=branches.count)
-    return Rows(code.pool.names, Instances.join(instances, entered), lines, calls, traits=code.traits)
+    from_outside = branches.first == EXTERNAL
+    callers, callbacks = _callbacks(code, callees[from_outside], branches.count[from_outside], len(instances))
+    instances = Instances.join(instances, callers, Instances(name=callees, head=branches.count))
+    return Rows(code.pool.names, instances, lines, Targets.join(calls, callbacks), traits=code.traits)
+
+
+def _callbacks(code: SampledCode, callees: I64, counts: U64, first_row: int) -> tuple[Instances, Targets]:
+    """Files calls from other modules where llvm-profgen does, which is usually nowhere.
+
+    It looks up its stand-in for such a caller, address 1, and linkers describe discarded code as lying at 0.
+    """
+    place = Places(code.program, np.array([EXTERNAL][: len(callees)], np.uint64), code.pool)
+    if not place.is_known.any():
+        return Instances(), Targets()
+    scopes, scope = place.scopes()
+    parents = follow(first_row + np.arange(len(scopes)), scopes.parent)
+    return Instances(parent=parents, site=scopes.site, name=scopes.name), Targets(
+        instance=(first_row + scope).repeat(len(callees)),
+        location=place.location.repeat(len(callees)),
+        name=callees,
+        count=counts,
+    )
 
 
 def _by_probes(code: SampledCode, counts: Counts) -> Rows:
