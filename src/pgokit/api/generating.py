@@ -2,25 +2,35 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
+from pgokit.api.inputs import files_in, first_usable
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.binary.program import Program
 from pgokit.core.errors import InputError, UsageError, warn
 from pgokit.core.source import Progress, Source, StrPath
+from pgokit.fleet.parts import Entry
+from pgokit.fleet.recordings import RecordingJob, Share
+from pgokit.fleet.summing import OnBadInput, Spread, add_up
 from pgokit.generation.accounting import warn_of_build_flags, why_empty
 from pgokit.generation.options import ContextOptions, InlinerOptions, Options
 from pgokit.generation.pipeline import Generated, complete, load_unsymbolized, require_symbolizable
-from pgokit.generation.reducing import Reducer, Tally
+from pgokit.generation.reducing import Tally
 from pgokit.generation.symbolizing import check_counts
 from pgokit.recording.options import ReadOptions
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from pgokit.heap.profile import HeapProfile
     from pgokit.sample.profile import SampleProfile
 
 Paths: TypeAlias = StrPath | Sequence[StrPath]
 
+RECORDED_KINDS = (Kind.PERF_DATA, Kind.PERF_SCRIPT, Kind.HEAP_DUMP)
+
+_NAMES_SHOWN = 3
 _NEXT_STEPS = {
     Kind.SAMPLE_PROFILE: "it is made already; `pgokit merge` converts it",
     Kind.HEAP_PROFILE: "it is made already; `pgokit merge` converts it",
@@ -45,12 +55,15 @@ def generate(
     symbol_list: bool = False,
     for_gcc: bool = False,
     threads: int | None = None,
+    executor: "Executor | None" = None,
+    on_bad_input: OnBadInput | None = None,
     progress: Progress | None = None,
 ) -> "SampleProfile | HeapProfile":
     """Makes a profile from recordings of a program. A sample profile comes with its `ledger`.
 
     Args:
-        recordings: One or more of perf.data and perf script text, or of raw MemProf dumps.
+        recordings: One or more of perf.data and perf script text, or of raw MemProf dumps, as files,
+            folders or fsspec URLs. Recordings of another build of the binary are set apart, with a warning.
         binary: The program or library that ran. For heap dumps, any number of the process's modules.
         debug_file: Where its debug info is, a file or a folder, if that is not found unaided.
         dwp: The package of its split debug info, if that is not `<binary>.dwp`.
@@ -63,26 +76,27 @@ def generate(
         symbol_list: Store the names of all functions, so that clang can tell a cold one from a new one.
         for_gcc: Key names and lines as GCC does, for the gcc formats.
         threads: One for each core by default.
-        progress: Called with the bytes read so far and their total, if known.
+        executor: Reads the recordings, instead of this machine's threads.
+        on_bad_input: Called with the error of each recording that cannot be used, which is then skipped.
+        progress: Called with the recordings read so far, or a single one's bytes, and their total if known.
 
     Raises:
         InputError: An input cannot be used, or the profile would be empty. The message says why.
     """
-    paths, binaries = as_list(recordings, "recording"), as_list(binary, "binary")
-    with Source(paths[0]) as first:
+    entries, binaries = _entries(recordings), as_list(binary, "binary")
+    spread = Spread(executor=executor, threads=threads, progress=progress, on_bad_input=on_bad_input)
+    with first_usable(entries, RECORDED_KINDS, on_bad_input is not None) as first:
         programs = open_programs(binaries, debug_file, dwp, threads)
         if detect_kind(first.head) is Kind.HEAP_DUMP:
-            from pgokit.generation.heap import build_heap_profile
+            from pgokit.api.heap_building import build_heap_profile
 
-            return build_heap_profile(
-                [first, *paths[1:]], binaries=programs, threads=threads, progress=progress
-            )
+            return build_heap_profile([item for item, _ in entries], binaries=programs, spread=spread)
         if len(programs) > 1:
             raise UsageError("a sample profile is of one binary; generate_each makes one for each of several")
         options = sample_options(
             pid, event, contexts, preinline, probes, trim_cold, symbol_list, for_gcc, threads
         )
-        (generated,) = generate_samples(first, paths[1:], programs, options, progress)
+        (generated,) = generate_samples(entries, programs, options, spread)
     if isinstance(generated, InputError):
         raise generated
     return as_profile(generated)
@@ -102,19 +116,22 @@ def generate_each(
     symbol_list: bool = False,
     for_gcc: bool = False,
     threads: int | None = None,
+    executor: "Executor | None" = None,
+    on_bad_input: OnBadInput | None = None,
     progress: Progress | None = None,
 ) -> "dict[str, SampleProfile]":
     """Like `generate`, but makes a sample profile for each binary in one pass, keyed by its path.
 
     A binary whose profile would be empty is left out with a warning, unless all would be.
     """
-    paths = as_list(recordings, "recording")
+    entries = _entries(recordings)
+    spread = Spread(executor=executor, threads=threads, progress=progress, on_bad_input=on_bad_input)
     options = sample_options(
         pid, event, contexts, preinline, probes, trim_cold, symbol_list, for_gcc, threads
     )
-    with Source(paths[0]) as first:
+    with first_usable(entries, RECORDED_KINDS, on_bad_input is not None):
         programs = open_programs(as_list(binaries, "binary"), debug_file, None, threads)
-        results = list(generate_samples(first, paths[1:], programs, options, progress))
+        results = list(generate_samples(entries, programs, options, spread))
     failures = [result for result in results if isinstance(result, InputError)]
     if len(failures) == len(results):
         raise failures[0]
@@ -129,6 +146,10 @@ def as_list(paths: Paths, what: str) -> list[StrPath]:
     if not (listed := [paths] if isinstance(paths, str | os.PathLike) else list(paths)):
         raise UsageError(f"name at least one {what}")
     return listed
+
+
+def _entries(recordings: Paths) -> list[Entry]:
+    return [(file, 1) for path in as_list(recordings, "recording") for file in files_in(path)]
 
 
 def open_programs(
@@ -164,31 +185,39 @@ def sample_options(
 
 
 def generate_samples(
-    first: Source,
-    others: Sequence[StrPath],
-    programs: Sequence[Program],
-    options: Options,
-    progress: Progress | None,
+    entries: Sequence[Entry], programs: Sequence[Program], options: Options, spread: Spread
 ) -> Iterator[Generated | InputError]:
-    """Yields each binary's profile, or the reason why it would be empty."""
+    """Yields each binary's profile, or the reason why there is none. `first_usable` has seen the entries."""
     for program in programs:
         require_symbolizable(program, options)
-    if detect_kind(first.head) is Kind.UNSYMBOLIZED and not others and len(programs) == 1:
+    first = entries[0][0]
+    is_alone = len(entries) == len(programs) == 1 and isinstance(first, Source)
+    if is_alone and detect_kind(first.head) is Kind.UNSYMBOLIZED:
         from pgokit.generation.unsymbolized_text import base_address
 
         unsymbolized = load_unsymbolized(first, programs[0], base_address(programs[0]), options)
         yield _checked(first.name, complete(unsymbolized, None, options), None, options)
         return
 
-    reducer = Reducer(programs, options)
-    tallies = reducer.reduce(_recording(first), progress)
-    for path in others:
-        with Source(path) as source:
-            more = reducer.reduce(_recording(source), progress)
-        tallies = [tally + added for tally, added in zip(tallies, more, strict=True)]
-    for program, tally in zip(programs, tallies, strict=True):
-        yield _checked(
-            tally.source, complete(check_counts(program, tally, options), tally, options), tally, options
+    shares = add_up(RecordingJob(programs, options, _require_recording), entries, spread)
+    for program, share in zip(programs, shares, strict=True):
+        if share.mismatch and not share.tally:
+            if len(entries) > 1:
+                _warn_of_other_builds(program, share)
+            yield share.mismatch
+        elif tally := share.tally:
+            _warn_of_other_builds(program, share)
+            generated = complete(check_counts(program, tally, options), tally, options)
+            ledger = replace(generated.ledger, recordings=share.recordings, other_builds=share.other_builds)
+            yield _checked(tally.source, replace(generated, ledger=ledger), tally, options)
+
+
+def _warn_of_other_builds(program: Program, share: Share) -> None:
+    for build_id, names in share.other_builds.items():
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+        warn(
+            f"set apart {len(names):,} recording{'s' * (len(names) > 1)} of build {build_id}, "
+            f"as {program.path} is build {program.build_id.hex()}: {', '.join(names[:_NAMES_SHOWN])}{more}"
         )
 
 
@@ -200,14 +229,13 @@ def as_profile(generated: Generated) -> "SampleProfile":
     return profile
 
 
-def _recording(source: Source) -> Source:
+def _require_recording(source: Source) -> None:
     # Text in a form that we do not recognise at a glance gets the better message from the reader.
     if (kind := detect_kind(source.head)) not in (Kind.PERF_DATA, Kind.PERF_SCRIPT, Kind.OTHER_TEXT):
         hint = _NEXT_STEPS.get(
             kind, "give perf.data, the text that `perf script` prints, or a raw MemProf dump"
         )
         raise InputError(source.name, f"is {kind.value}", hint=hint)
-    return source
 
 
 def _checked(

@@ -1,13 +1,17 @@
 """From what users type to a list of input files, and from a file to a sample profile's source."""
 
+import contextlib
 import os
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.core.columns import MAX_COUNT
-from pgokit.core.errors import InputError
-from pgokit.core.source import HEAD_SIZE, Source, StrPath
+from pgokit.core.errors import InputError, warn
+from pgokit.core.source import HEAD_SIZE, Source, StrPath, can_reopen
 from pgokit.core.text import significant_lines
+from pgokit.core.urls import files_at, is_url
 
 HEAP_KINDS = (Kind.HEAP_PROFILE, Kind.HEAP_DUMP)
 
@@ -23,7 +27,8 @@ _HINTS = {
 
 def files_in(path: StrPath) -> list[str]:
     """The path itself, or if it is a folder, the files in and below it, by name. Hidden ones are left out."""
-    name = os.fspath(path)
+    if is_url(name := os.fspath(path)):
+        return files_at(name)
     if name == "-" or not Path(name).is_dir():
         return [name]
 
@@ -37,6 +42,20 @@ def files_in(path: StrPath) -> list[str]:
     if not (files := [file for file in files if file.is_file()]):
         raise InputError(name, "this folder holds no files")
     return [str(file) for file in sorted(files)]
+
+
+def files_without(path: str, outputs: Collection[str]) -> list[str]:
+    """The files at `path`. An earlier output in a folder of inputs would count them all twice."""
+    files = files_in(path)
+    if files == [path]:
+        return files
+    targets = {os.path.realpath(output): output for output in outputs}
+    met = {file: output for file in files if (output := targets.get(os.path.realpath(file)))}
+    if len(met) == len(files):
+        raise InputError(path, "this folder holds only the output")
+    for output in met.values():
+        warn(f"{output} is the output, so it was not read with the rest of {path}")
+    return [file for file in files if file not in met]
 
 
 def parse_weight(text: str) -> int | None:
@@ -53,7 +72,7 @@ def read_input_list(path: StrPath) -> list[tuple[str, int]]:
         before, comma, after = entry.partition(",")
         if comma and (weight := parse_weight(before.strip())):
             entries.append((os.path.expanduser(after.strip()), weight))  # noqa: PTH111
-        elif not comma or os.access(entry, os.F_OK):
+        elif not comma or is_url(entry) or os.access(entry, os.F_OK):
             entries.append((entry, 1))
         else:
             raise InputError(path, f"a weight must be a whole number from 1 up, not {before!r}", line=number)
@@ -67,6 +86,38 @@ def listed_inputs(word: str) -> list[tuple[str, int]]:
     if not (entries := read_input_list(word[1:])):
         raise InputError(word[1:], "this list names no files")
     return entries
+
+
+@contextlib.contextmanager
+def first_usable(entries: list[tuple[Any, int]], kinds: Collection[Kind], keep_going: bool) -> Iterator[Any]:
+    """Opens the input that decides what is made, and puts it in its path's place, as a pipe opens only once.
+
+    That is the first input or, if bad ones may be skipped, the first that is of one of the kinds.
+    """
+    with contextlib.ExitStack() as opened:
+        for number, (item, weight) in enumerate(entries):
+            if not isinstance(item, str):
+                break
+            try:
+                source = opened.enter_context(Source(item))
+            except InputError:
+                if not keep_going:
+                    raise
+                continue
+            is_usable = not keep_going or detect_kind(source.head) in kinds
+            if is_usable or len(entries) == 1 or not can_reopen(item):
+                entries[number] = source, weight
+            else:
+                source.close()
+            if is_usable:
+                item = source
+                break
+        else:
+            # An empty input stands in. Reading the real ones will list their faults.
+            item = opened.enter_context(
+                Source(os.devnull, name=getattr(entries[0][0], "name", entries[0][0]))
+            )
+        yield item
 
 
 def require_sample_profile(source: Source, heap_hint: str | None = None) -> None:

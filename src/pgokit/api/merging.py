@@ -1,28 +1,33 @@
 """`pgokit.merge`."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from operator import index
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pgokit.api.inputs import HEAP_KINDS, files_in, require_sample_profile
+from pgokit.api.inputs import HEAP_KINDS, files_in, first_usable, require_sample_profile
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import UsageError
 from pgokit.core.source import Progress, Source, StrPath
-from pgokit.sample.merging import Merger
+from pgokit.fleet.parts import Entry
+from pgokit.fleet.profiles import ProfileJob
+from pgokit.fleet.summing import OnBadInput, Spread, add_up
 from pgokit.sample.profile import SampleProfile
 from pgokit.sample.reading import read_file
 from pgokit.sample.tables import Rows
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from pgokit.heap.profile import HeapProfile
     from pgokit.heap.verdicts import HeapThresholds
 
 Input: TypeAlias = "StrPath | SampleProfile | HeapProfile"
+
+MERGED_KINDS = (Kind.SAMPLE_PROFILE, *HEAP_KINDS)
 
 _KINDS_APART = "sample profiles and heap profiles cannot be merged"
 
@@ -38,12 +43,14 @@ def merge(
     skip_other_programs: bool = False,
     thresholds: "HeapThresholds | None" = None,
     threads: int | None = None,
+    executor: "Executor | None" = None,
+    on_bad_input: OnBadInput | None = None,
     progress: Progress | None = None,
 ) -> "SampleProfile | HeapProfile":
     """Adds up sample profiles, or heap profiles. Sample profiles are taken one at a time.
 
     Args:
-        inputs: Profiles, files of any format, and folders of such files.
+        inputs: Profiles, files of any format, and folders of such files. A path may be an fsspec URL.
         weights: For each input, the whole number by which to multiply its counts.
         binary: The program and libraries that raw heap dumps came from. It and the next five are for heap inputs.
         keep_duplicates: Keep equal contexts apart, as LLVM does.
@@ -52,6 +59,8 @@ def merge(
         skip_other_programs: Skip raw files that are not of these binaries.
         thresholds: By which to count the verdicts that folding changes.
         threads: The most threads to use. By default, one for each core.
+        executor: Reads and adds the files, instead of this machine's threads.
+        on_bad_input: Called with the error of each input that cannot be used, which is then skipped.
         progress: Called with the number of inputs done and their total, if that is known.
     """
     if isinstance(inputs, str | os.PathLike | SampleProfile):
@@ -65,23 +74,22 @@ def merge(
         "thresholds": thresholds,
     }
     weighted = _weighted(inputs, weights)
-    listed = list(weighted) if isinstance(inputs, Sized) else []
-    entries = chain(listed, weighted)
-    if (entry := next(entries, None)) is None:
+    is_lazy = not isinstance(inputs, Sized)
+    if not (listed := list(islice(weighted, 1) if is_lazy else weighted)):
         raise UsageError("there is nothing to merge")
-    with contextlib.ExitStack() as opened:
-        first = opened.enter_context(Source(entry[0])) if isinstance(entry[0], str) else entry[0]
-        entries = chain([(first, entry[1])], entries)
-        if not is_heap_merge(first, [item for item, _ in listed[1:]]):
+    spread = Spread(executor=executor, threads=threads, progress=progress, on_bad_input=on_bad_input)
+    with first_usable(listed, MERGED_KINDS, on_bad_input is not None) as first:
+        entries = chain(listed, weighted) if is_lazy else listed
+        if not is_heap_merge(first, (item for item, _ in listed)):
             if any(heap_options.values()):
                 raise UsageError("the inputs are sample profiles, but an option for heap profiles was given")
-            return merge_samples(entries, len(listed) or None, progress, threads)
-        from pgokit.generation.heap import build_heap_profile
+            return merge_samples(entries, spread)
+        from pgokit.api.heap_building import build_heap_profile
 
         items, counts = zip(*entries, strict=True)
         if any(isinstance(item, SampleProfile) for item in items):
             raise UsageError(_KINDS_APART)
-        return build_heap_profile(items, weights=counts, threads=threads, progress=progress, **heap_options)
+        return build_heap_profile(items, weights=counts, spread=spread, **heap_options)
 
 
 def is_heap_merge(first: object, others: Iterable[object]) -> bool:
@@ -93,37 +101,29 @@ def is_heap_merge(first: object, others: Iterable[object]) -> bool:
     return kind in HEAP_KINDS
 
 
-def merge_samples(
-    entries: Iterable[tuple[object, int]],
-    total: int | None,
-    progress: Progress | None,
-    threads: int | None = None,
-) -> SampleProfile:
+def merge_samples(entries: Iterable[Entry], spread: Spread) -> SampleProfile:
     """Adds up weighted inputs, each a path, an unread Source or a profile."""
-    merger = Merger()
-    for number, (item, weight) in enumerate(entries, 1):
-        merger.add(*_rows_of(item, number), weight)
-        if progress:
-            progress(number, total)
-    return SampleProfile._of(merger.result())
+    return SampleProfile._of(add_up(ProfileJob(_rows_of), entries, spread).merged())
 
 
-def _rows_of(item: object, number: int) -> tuple[Rows, str]:
-    """An input's rows, and what to call it."""
+def _rows_of(item: object) -> Rows:
     if isinstance(item, SampleProfile):
-        return item._tables, f"input {number}"
-    if not isinstance(item, str | Source):
+        return item._tables
+    if not isinstance(item, Source):
         raise UsageError(_KINDS_APART)
-    with Source(item) if isinstance(item, str) else item as source:
-        require_sample_profile(source, heap_hint=_KINDS_APART)
-        return read_file(source).rows, source.name
+    require_sample_profile(item, heap_hint=_KINDS_APART)
+    return read_file(item).rows
 
 
 def _may_be_heap(item: object) -> bool:
-    if not isinstance(item, str) or not Path(item).is_file():
-        return not isinstance(item, SampleProfile)
-    with Source(item) as source:
-        return detect_kind(source.head) in HEAP_KINDS
+    if isinstance(item, str) and Path(item).is_file():
+        with Source(item) as source:
+            return _may_be_heap(source)
+    return (
+        detect_kind(item.head) in HEAP_KINDS
+        if isinstance(item, Source)
+        else not isinstance(item, SampleProfile)
+    )
 
 
 def _weighted(inputs: Iterable[Input], weights: Iterable[int] | None) -> Iterator[tuple[Any, int]]:

@@ -71,7 +71,8 @@ class Program:
         self.has_interpreter = any(segment.type == PT_INTERP for segment in elf.segments)
         self._code_start = code[0].address & -_SMALLEST_PAGE
         self._debug_files = DebugFiles(elf, debug_file)
-        self._dwp, self._threads = dwp, thread_count(threads)
+        self.debug_file, self.dwp = debug_file, dwp
+        self._threads = thread_count(threads)
 
     @cached_property
     def text_sections(self) -> list[Section]:
@@ -137,7 +138,7 @@ class Program:
         shared = self._debug_files.supplement(elf)
         supplement = DwarfFile(shared, read_sections(shared, threads=self._threads)) if shared else None
         dwarf = DwarfFile(elf, read_sections(elf, threads=self._threads), supplement=supplement)
-        split_units = SplitUnits(dwarf, self.path, self._dwp)
+        split_units = SplitUnits(dwarf, self.path, self.dwp)
         return DebugInfo(dwarf, split_units, self.code_symbols, self._code_start, self._threads)
 
     @cached_property

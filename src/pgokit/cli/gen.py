@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 
 from pgokit.api import generating
+from pgokit.api.inputs import files_without, first_usable, listed_inputs
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.binary.program import Program
-from pgokit.cli import merge_heap
-from pgokit.cli.console import print_json, progress_bar, say
+from pgokit.cli import merge_heap, spreading
+from pgokit.cli.console import print_json, say
 from pgokit.core.errors import InputError, UsageError
 from pgokit.core.source import Source
+from pgokit.fleet.parts import Entry
 from pgokit.generation.pipeline import Generated
 from pgokit.sample.formats.encoding import FORMATS, Encoding
 
@@ -20,6 +22,7 @@ examples:
   pgokit gen perf.data --binary app                      writes app.afdo
   pgokit gen run.perfscript --binary app --format gcc -o app.gcov
   pgokit gen perf.data --binary app --binary libwork.so -o profiles/
+  pgokit gen recordings/ @more.txt --binary app --keep-going
   pgokit gen memprof.profraw.* --binary app --for clang-19 -o app.memprofdata
 """
 
@@ -37,7 +40,12 @@ _SAMPLE_SWITCHES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add = parser.add_argument
-    add("recordings", nargs="+", metavar="RECORDING", help="perf.data, perf script text or raw MemProf dumps")
+    add(
+        "recordings",
+        nargs="+",
+        metavar="RECORDING",
+        help="perf.data, perf script text or a raw MemProf dump; a folder of them; or @FILE that lists them",
+    )
     add("--binary", action="append", required=True, metavar="FILE", help="what ran; repeat it for libraries")
     add(
         "-o",
@@ -54,8 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--for", dest="compiler", metavar="clang-N", help="write a form that this compiler reads")
     add("--debug-file", metavar="PATH", help="the file with the debug info, or a folder to search")
     add("--dwp", metavar="FILE", help="the package of split debug info (default: BINARY.dwp)")
-    add("--threads", type=int, metavar="N", help="default: one for each core")
     add("--json", action="store_true", help="print the ledger as JSON")
+    spreading.add_options(parser)
 
     add = parser.add_argument_group("sample profiles").add_argument
     add("--pid", type=int, help="take only this process")
@@ -69,15 +77,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.json and "-" in (arguments.output or ()):
         raise UsageError("--json and -o - would both write to standard output")
-    with Source(arguments.recordings[0]) as first:
+    entries = _entries(arguments)
+    with first_usable(entries, generating.RECORDED_KINDS, arguments.keep_going) as first:
         programs = generating.open_programs(
             arguments.binary, arguments.debug_file, arguments.dwp, arguments.threads
         )
         make = _heap_profile if detect_kind(first.head) is Kind.HEAP_DUMP else _sample_profiles
-        return make(arguments, first, programs)
+        return make(arguments, first, entries, programs)
 
 
-def _sample_profiles(arguments: argparse.Namespace, first: Source, programs: list[Program]) -> int:
+def _entries(arguments: argparse.Namespace) -> list[Entry]:
+    entries: list[Entry] = []
+    for word in arguments.recordings:
+        for path, weight in listed_inputs(word):
+            if weight != 1:
+                raise UsageError(f"{word[1:]} gives {path} a weight, which only `pgokit merge` takes")
+            entries += [(file, 1) for file in files_without(path, arguments.output or ())]
+    if entries.count(("-", 1)) > 1:
+        raise UsageError("standard input can be read only once")
+    return entries
+
+
+def _sample_profiles(
+    arguments: argparse.Namespace, first: Source, entries: list[Entry], programs: list[Program]
+) -> int:
     if given := merge_heap.given_options(arguments):
         raise UsageError(f"{given[0]} is for heap dumps, and {first.name} is not one")
     encoding = Encoding(arguments.format or "extbinary", md5=arguments.md5, compress=arguments.compress)
@@ -100,10 +123,9 @@ def _sample_profiles(arguments: argparse.Namespace, first: Source, programs: lis
         for_gcc=for_gcc,
         threads=arguments.threads,
     )
-    with progress_bar("reading") as progress:
-        results = list(
-            generating.generate_samples(first, arguments.recordings[1:], programs, options, progress)
-        )
+    skipped: list[InputError] = []
+    with spreading.spread_of(arguments, "reading", skipped) as spread:
+        results = list(generating.generate_samples(entries, programs, options, spread))
 
     written = []
     for result, output in zip(results, outputs, strict=True):
@@ -113,6 +135,7 @@ def _sample_profiles(arguments: argparse.Namespace, first: Source, programs: lis
         _write(result, output, encoding, arguments.compiler)
         written.append(
             {"binary": result.code.program.path, "output": output, **dataclasses.asdict(result.ledger)}
+            | spreading.as_json(arguments, skipped)
         )
         if not arguments.json:
             say(f"wrote {output}: {result.ledger}")
@@ -131,18 +154,19 @@ def _write(generated: Generated, output: str, encoding: Encoding, compiler: str 
     profile.write(output, format=format, compiler=compiler, md5=encoding.md5, compress=encoding.compress)
 
 
-def _heap_profile(arguments: argparse.Namespace, first: Source, programs: list[Program]) -> int:
+def _heap_profile(
+    arguments: argparse.Namespace, first: Source, entries: list[Entry], programs: list[Program]
+) -> int:
     for name in ("pid", "event", "kernel", *_SAMPLE_SWITCHES):
         if getattr(arguments, name.replace("-", "_")):
             raise UsageError(f"--{name} is for perf recordings, and {first.name} is a heap dump")
     (arguments.output,) = _outputs(arguments.output, programs[:1], ".memprofdata")
-    with progress_bar("reading") as progress:
-        profile = merge_heap.run(
-            arguments, [first, *arguments.recordings[1:]], binaries=programs, progress=progress
-        )
+    skipped: list[InputError] = []
+    with spreading.spread_of(arguments, "reading", skipped) as spread:
+        profile = merge_heap.run(arguments, [item for item, _ in entries], binaries=programs, spread=spread)
     summary = merge_heap.summary(profile)
     if arguments.json:
-        print_json({"output": arguments.output, **summary})
+        print_json({"output": arguments.output, **summary, **spreading.as_json(arguments, skipped)})
     else:
         counts = ", ".join(
             f"{count:,} {what.replace('_', ' ')}" for what, count in summary.items() if isinstance(count, int)

@@ -1,15 +1,14 @@
 """`pgokit merge`."""
 
 import argparse
-import os
 from collections.abc import Sequence
 
-from pgokit.api.inputs import files_in, listed_inputs, parse_weight
-from pgokit.api.merging import is_heap_merge, merge_samples
-from pgokit.cli import merge_heap
-from pgokit.cli.console import print_json, progress_bar, say
+from pgokit.api.inputs import files_without, first_usable, listed_inputs, parse_weight
+from pgokit.api.merging import MERGED_KINDS, is_heap_merge, merge_samples
+from pgokit.cli import merge_heap, spreading
+from pgokit.cli.console import print_json, say
 from pgokit.core.columns import MAX_COUNT
-from pgokit.core.errors import InputError, UsageError, warn
+from pgokit.core.errors import InputError, UsageError
 from pgokit.core.source import Source
 from pgokit.sample.formats.encoding import FORMATS, Encoding
 from pgokit.sample.profile import SampleProfile
@@ -55,8 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--for", dest="compiler", metavar="clang-N", help="write a form that this compiler reads")
     add("--binary", action="append", default=[], metavar="FILE", help="what raw heap dumps came from")
-    add("--threads", type=int, metavar="N", help="default: one for each core")
     add("--json", action="store_true", help="print what was written as JSON")
+    spreading.add_options(parser)
 
     add = parser.add_argument_group("sample profiles").add_argument
     for name, meaning in _SAMPLE_FILES.items():
@@ -69,14 +68,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.json and arguments.output == "-":
         raise UsageError("--json and -o - would both write to standard output")
-    (path, weight), *others = _weighted_files(arguments)
-    with Source(path) as first:
-        is_heap = is_heap_merge(first, (path for path, _ in others))
+    entries, skipped = _weighted_files(arguments), list[InputError]()
+    with first_usable(entries, MERGED_KINDS, arguments.keep_going) as first:
+        is_heap = is_heap_merge(first, (item for item, _ in entries))
         merge = _merge_heap_profiles if is_heap else _merge_sample_profiles
-        counts = merge(arguments, first.name, [(first, weight), *others])
-    inputs = 1 + len(others)
+        counts = merge(arguments, first.name, entries, skipped)
+    inputs = len(entries) - len(skipped)
     if arguments.json:
-        print_json({"output": arguments.output, "inputs": inputs, **counts})
+        print_json(
+            {"output": arguments.output, "inputs": inputs, **counts, **spreading.as_json(arguments, skipped)}
+        )
     elif arguments.output != "-":
         held = ", ".join(_counted(count, what) for what, count in counts.items() if type(count) is int)
         say(f"wrote {arguments.output} from {_counted(inputs, 'inputs')}: {held}")
@@ -90,7 +91,7 @@ def _weighted_files(arguments: argparse.Namespace) -> list[tuple[str, int]]:
     files = []
     for word, weight in zip(arguments.inputs, _weights(arguments), strict=True):
         for path, own_weight in listed_inputs(word):
-            found = _without_output(path, arguments.output)
+            found = files_without(path, [arguments.output])
             files += [(file, min(weight * own_weight, MAX_COUNT)) for file in found]
     if sum(path == "-" for path, _ in files) > 1:
         raise UsageError("standard input can be read only once")
@@ -109,20 +110,9 @@ def _weights(arguments: argparse.Namespace) -> list[int]:
     return weights
 
 
-def _without_output(path: str, output: str) -> list[str]:
-    """The files at `path`. An earlier output in a folder of inputs would count them all twice."""
-    files = files_in(path)
-    if files == [path]:
-        return files
-    target = os.path.realpath(output)
-    if not (kept := [file for file in files if os.path.realpath(file) != target]):
-        raise InputError(path, "this folder holds only the output")
-    if len(kept) < len(files):
-        warn(f"{output} is the output, so it was not read with the rest of {path}")
-    return kept
-
-
-def _merge_sample_profiles(arguments: argparse.Namespace, name: str, entries: Entries) -> dict[str, object]:
+def _merge_sample_profiles(
+    arguments: argparse.Namespace, name: str, entries: Entries, skipped: list[InputError]
+) -> dict[str, object]:
     if given := [*["--binary"] * bool(arguments.binary), *merge_heap.given_options(arguments)]:
         raise UsageError(f"{given[0]} is for heap profiles, and {name} is not one")
     if bool(arguments.remap) != bool(arguments.symbols):
@@ -131,8 +121,8 @@ def _merge_sample_profiles(arguments: argparse.Namespace, name: str, entries: En
     options = {option: getattr(arguments, option) for option in ("md5", "compress", "split")}
     Encoding(format, **options).check_options()
 
-    with progress_bar("merging") as progress:
-        profile = merge_samples(entries, len(entries), progress, arguments.threads)
+    with spreading.spread_of(arguments, "merging", skipped) as spread:
+        profile = merge_samples(entries, spread)
     profile = _reshaped(_renamed(profile, arguments), arguments)
     if not profile:
         raise InputError(
@@ -166,13 +156,13 @@ def _reshaped(profile: SampleProfile, arguments: argparse.Namespace) -> SamplePr
     return profile.flatten() if arguments.flatten else profile
 
 
-def _merge_heap_profiles(arguments: argparse.Namespace, name: str, entries: Entries) -> dict[str, object]:
+def _merge_heap_profiles(
+    arguments: argparse.Namespace, name: str, entries: Entries, skipped: list[InputError]
+) -> dict[str, object]:
     for option in (*_SAMPLE_FILES, *_SAMPLE_SWITCHES):
         if getattr(arguments, option.replace("-", "_")):
             raise UsageError(f"--{option} is for sample profiles, and {name} is not one")
     inputs, weights = zip(*entries, strict=True)
-    with progress_bar("merging") as progress:
-        profile = merge_heap.run(
-            arguments, inputs, binaries=arguments.binary, weights=weights, progress=progress
-        )
+    with spreading.spread_of(arguments, "merging", skipped) as spread:
+        profile = merge_heap.run(arguments, inputs, binaries=arguments.binary, weights=weights, spread=spread)
     return dict(merge_heap.summary(profile))

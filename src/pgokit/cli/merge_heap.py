@@ -1,15 +1,15 @@
 """The heap side of `pgokit gen` and `pgokit merge`. Nothing heavy is imported until an input is a heap profile."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pgokit.core.errors import InputError
-from pgokit.core.source import Progress, StrPath
+from pgokit.core.source import StrPath
+from pgokit.fleet.summing import Spread
 
 if TYPE_CHECKING:
+    from pgokit.api.heap_building import HeapInput
     from pgokit.binary.program import Program
-    from pgokit.generation.heap.pipeline import HeapInput
     from pgokit.heap.profile import HeapProfile
     from pgokit.heap.verdicts import HeapThresholds
 
@@ -60,11 +60,10 @@ def run(
     *,
     binaries: "Sequence[StrPath | Program]" = (),
     weights: Sequence[int] | None = None,
-    progress: Progress | None = None,
-    on_bad_input: Callable[[InputError], None] | None = None,
+    spread: Spread,
 ) -> "HeapProfile":
-    """Makes the profile and writes it, as `output`, `format`, `compiler`, `threads` and our own options say."""
-    from pgokit.generation.heap import build_heap_profile
+    """Makes the profile and writes it, as `output`, `format`, `compiler` and our own options say."""
+    from pgokit.api.heap_building import build_heap_profile
     from pgokit.heap.forms import choose_form
 
     format, version = arguments.format or "indexed", arguments.memprof_version
@@ -75,9 +74,7 @@ def run(
         binaries=binaries,
         weights=weights,
         thresholds=limits,
-        threads=arguments.threads,
-        progress=progress,
-        on_bad_input=on_bad_input,
+        spread=spread,
         **{name: bool(getattr(arguments, name)) for name in _SWITCHES},
     )
     profile.write(

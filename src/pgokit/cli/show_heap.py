@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from pgokit.api.heap_building import build_heap_profile
 from pgokit.api.kinds import Kind
 from pgokit.cli import merge_heap
 from pgokit.cli.console import print_json, print_text
 from pgokit.core.errors import InputError
 from pgokit.core.source import Source
-from pgokit.generation.heap import build_heap_profile
 from pgokit.generation.heap.naming import with_names
 from pgokit.generation.heap.pipeline import open_programs
 from pgokit.heap.facts import dump_facts, form_facts, profile_facts

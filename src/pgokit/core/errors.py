@@ -1,8 +1,13 @@
 """The library's exceptions, and its one way to report what it could not use."""
 
+import contextlib
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 class PgokitError(Exception):
@@ -38,6 +43,10 @@ class InputError(PgokitError):
         return f"{place}: {self.problem}" + (f"; {self.hint}" if self.hint else "")
 
 
+class NothingUsable(InputError):
+    """Every input was skipped."""
+
+
 class OutputError(PgokitError):
     """An output could not be written. A file that was there before is unchanged."""
 
@@ -52,7 +61,21 @@ class PgokitWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issues a PgokitWarning, blamed on the first caller outside pgokit."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "pgokit":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PgokitWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Keeps this thread's warnings from being issued. `warnings.catch_warnings` would take every thread's."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)

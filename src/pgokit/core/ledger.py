@@ -1,6 +1,6 @@
 """What became of every sample."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -15,6 +15,8 @@ class Ledger:
         lost: Samples that the kernel dropped. They were never read, so they are not among `samples`.
         unwinding: How often each thing happened that cost a sample some of its calling contexts.
         density: The mean count of a line in the sparsest hot function. 50 or more is enough.
+        recordings: How many were used.
+        other_builds: The recordings that were set apart, by the build id that they have for the binary.
     """
 
     mode: str
@@ -25,6 +27,8 @@ class Ledger:
     lost: int = 0
     unwinding: Mapping[str, int] = field(default_factory=dict)
     density: float = 0
+    recordings: int = 1
+    other_builds: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         width = len(f"{max(self.samples, self.lost, *self.unwinding.values()):,}") + 2
@@ -34,7 +38,8 @@ class Ledger:
 
         lines = [self.mode]
         if self.samples:
-            lines += [row(self.samples, "samples read"), row(self.used, "used")]
+            origin = f" from {self.recordings:,} recordings" if self.recordings > 1 else ""
+            lines += [row(self.samples, f"samples read{origin}"), row(self.used, "used")]
             lines += [row(count, f"not used: {cause}") for cause, count in self.unused.items()]
             lines += [row(self.lost, "more were lost while recording")] if self.lost else []
             lines += [row(count, f"unwinding: {mishap}") for mishap, count in self.unwinding.items()]

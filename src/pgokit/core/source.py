@@ -9,9 +9,10 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self, TypeAlias, cast
+from typing import BinaryIO, Self, TypeAlias, cast
 
 from pgokit.core.errors import InputError
+from pgokit.core.urls import is_url, open_url
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview | mmap.mmap
@@ -27,24 +28,26 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class Source:
-    """One pass over a file or standard input (`-`), with gzip and zstd undone.
+    """One pass over a file, a URL or standard input (`-`), with gzip and zstd undone.
 
     Use one of `readinto`, `contents` and, for a plain file, `os.pread` on `descriptor`.
 
     Attributes:
+        path: Where it was opened.
         name: What to call the input in messages.
         head: Its first 64 KiB. Looking at them consumes nothing.
         size: Its length, if it is a plain regular file.
         descriptor: Its file descriptor, if it is a plain regular file.
     """
 
-    def __init__(self, path: StrPath) -> None:
-        from_stdin = os.fspath(path) == "-"
-        self.name = "standard input" if from_stdin else os.fspath(path)
+    def __init__(self, path: StrPath, name: str | None = None) -> None:
+        self.path = os.fspath(path)
+        from_stdin = self.path == "-"
+        self.name = name or ("standard input" if from_stdin else self.path)
         self.size: int | None = None
         self.descriptor: int | None = None
         with self._reading(), contextlib.ExitStack() as opened:
-            file = sys.stdin.buffer if from_stdin else opened.enter_context(Path(path).open("rb"))
+            file = _standard_input() if from_stdin else opened.enter_context(_open(self.path))
             self.head = file.read(HEAD_SIZE)
             self._stream = io.BufferedReader(_Rejoined(self.head, cast(io.BufferedIOBase, file)))
             self._compressed = self.head.startswith((_GZIP_MAGIC, _ZSTD_MAGIC))
@@ -52,7 +55,7 @@ class Source:
                 inflated = _inflating(self._stream, self.head)
                 self.head = inflated.read(HEAD_SIZE)
                 self._stream = io.BufferedReader(_Rejoined(self.head, inflated))
-            elif not from_stdin and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+            elif not from_stdin and (status := _status(file)) and stat.S_ISREG(status.st_mode):
                 self.size, self.descriptor = status.st_size, file.fileno()
             self._opened = opened.pop_all()
 
@@ -92,6 +95,32 @@ class Source:
             raise InputError(self.name, f"the compressed data is damaged ({error})") from error
         except OSError as error:
             raise InputError(self.name, f"cannot read: {error.strerror or error}") from error
+
+
+def can_reopen(path: str) -> bool:
+    """Whether this or any other process would find the same bytes there, unlike with a pipe."""
+    if path == "-" or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/")):
+        return False
+    return is_url(path) or os.path.isfile(path) or not os.path.exists(path)  # noqa: PTH110, PTH113
+
+
+def _standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise OSError("it is closed")
+    return sys.stdin.buffer
+
+
+def _open(path: str) -> BinaryIO:
+    if "\0" in path:
+        raise OSError("a file's name cannot hold a NUL byte")
+    return open_url(path) if is_url(path) else Path(path).open("rb")
+
+
+def _status(file: BinaryIO) -> os.stat_result | None:
+    try:
+        return os.fstat(file.fileno())
+    except io.UnsupportedOperation:
+        return None
 
 
 class _Rejoined(io.RawIOBase):

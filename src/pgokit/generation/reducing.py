@@ -4,7 +4,7 @@ import functools
 import operator
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from pgokit.binary.program import Program
@@ -96,9 +96,12 @@ class Reducer:
             for program in programs
         ]
 
-    def reduce(self, source: Source, progress: Progress | None = None) -> list[Tally]:
-        """Returns a tally for each binary."""
-        readings = read_recording(source, self._targets, self._make_sink, self._options.reading, progress)
+    def reduce(
+        self, source: Source, progress: Progress | None = None, threads: int | None = None
+    ) -> list[Tally]:
+        """Returns a tally for each binary. `threads` overrides the options'."""
+        options = replace(self._options.reading, threads=threads) if threads else self._options.reading
+        readings = read_recording(source, self._targets, self._make_sink, options, progress)
         return [
             functools.reduce(
                 operator.add,

@@ -43,10 +43,11 @@ def account(
     name: str, tracker: Tracker, tallies: Sequence[Tally], kind: Kind, options: ReadOptions
 ) -> Report:
     """Sums the threads' tallies for one target, and warns of what was guessed."""
-    if tracker.other_build and not tracker.mapped:
-        raise WrongBuildError.between(
-            name, tracker.other_build.path, tracker.other_build.build_id, tracker.target
-        )
+    mismatch = None
+    if (other := tracker.other_build) and not tracker.mapped:
+        mismatch = WrongBuildError.between(name, other.path, other.build_id, tracker.target)
+        if not options.allow_other_builds:
+            raise mismatch
     tally: Tally = sum(tallies, Counter())
     used = {event or "": count for (outcome, event), count in tally.items() if outcome == Outcome.IN_TARGET}
     unused: Counter[tuple[Cause, str]] = Counter()
@@ -55,9 +56,9 @@ def account(
             unused[_cause(outcome, detail, kind)] += count
     if len(set(map(family, used))) > 1 and not options.events:
         warn(f"{name}: added up the unlike events {', '.join(sorted(used))}; choose one with --perf-event")
-    if used:
+    if used and not mismatch:
         _warn_of_guesses(name, tracker, tally)
-    return Report(sum(used.values()), unused)
+    return Report(sum(used.values()), unused, other_build=mismatch)
 
 
 def _cause(outcome: Outcome, detail: str | None, kind: Kind) -> tuple[Cause, str]:

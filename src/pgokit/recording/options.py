@@ -16,6 +16,7 @@ class ReadOptions:
         ignore_branches: Treat branch samples as plain ones.
         trust_link_addresses: Until text maps the target, take it to be at its link-time addresses even where
             another file is mapped, as LLVM does.
+        allow_other_builds: If another build of a target was recorded, note that in the report and go on.
     """
 
     pid: int | None = None
@@ -23,6 +24,7 @@ class ReadOptions:
     all_events: bool = False
     ignore_branches: bool = False
     trust_link_addresses: bool = False
+    allow_other_builds: bool = False
     threads: int | None = None
 
     def __post_init__(self) -> None:

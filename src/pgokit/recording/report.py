@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from pgokit.recording.changes import Mapping
-from pgokit.recording.target import Target
+from pgokit.recording.target import Target, WrongBuildError
 
 
 class Cause(StrEnum):
@@ -31,6 +31,7 @@ class Report:
         lost: Samples that the kernel dropped. They were never read, so they are not part of `samples`.
         mapped: Whether the recording says where the target was loaded.
         mappings: Those of every file, in order.
+        other_build: Set if another build of the target was recorded, and this one was not.
     """
 
     in_target: int = 0
@@ -38,6 +39,7 @@ class Report:
     lost: int = 0
     mapped: bool = False
     mappings: list[Mapping] = field(default_factory=list)
+    other_build: WrongBuildError | None = None
 
     @property
     def samples(self) -> int:
@@ -50,6 +52,7 @@ class Report:
             self.lost + other.lost,
             self.mapped or other.mapped,
             self.mappings + other.mappings,
+            self.other_build or other.other_build,
         )
 
     def advice(self, target: Target) -> str:

@@ -99,8 +99,9 @@ def show(options: argparse.Namespace, path: str) -> int:
 
 
 def _merged(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> "HeapTables":
-    from pgokit.generation.heap import build_heap_profile
-    from pgokit.generation.heap.pipeline import NothingUsable
+    from pgokit.api.heap_building import build_heap_profile
+    from pgokit.core.errors import NothingUsable
+    from pgokit.fleet.summing import Spread
     from pgokit.heap.building import Builder
 
     filled = [(path, weight) for path, weight in inputs if not _skipped_as_empty(path)]
@@ -113,8 +114,13 @@ def _merged(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> "
             binaries=options.profiled_binary,
             keep_duplicates=True,
             full_schema=options.memprof_full_schema,
-            threads=options.num_threads or None,
-            on_bad_input=None if options.failure_mode == "any" else lambda error: warn(f"skipped {error}"),
+            spread=Spread(
+                threads=options.num_threads or None,
+                may_fork=True,
+                on_bad_input=None
+                if options.failure_mode == "any"
+                else lambda error: warn(f"skipped {error}"),
+            ),
         )._tables
     except NothingUsable:
         if options.failure_mode != "warn":
@@ -140,7 +146,7 @@ def _thresholds(options: argparse.Namespace) -> "HeapThresholds":
 
 
 def _list_raw(source: Source, options: argparse.Namespace) -> Iterable[bytes]:
-    from pgokit.generation.heap import build_heap_profile
+    from pgokit.api.heap_building import build_heap_profile
     from pgokit.heap.fields import FIELD_BY_NAME
     from pgokit.heap.formats.buffer import Buffer
     from pgokit.heap.formats.raw import read_dumps

@@ -1,15 +1,12 @@
-"""Makes one heap profile from any mix of raw dumps, indexed files, YAML and profiles in memory."""
+"""The steps from any mix of raw dumps, indexed files, YAML and profiles in memory to one heap profile."""
 
-import contextlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
 
 from pgokit.binary.program import Program
-from pgokit.core.errors import InputError, UsageError, warn
+from pgokit.core.errors import InputError, NothingUsable, warn
 from pgokit.core.source import Progress, Source, StrPath
-from pgokit.core.threads import thread_count
-from pgokit.generation.heap.modules import Module
 from pgokit.generation.heap.reduction import HeapCounts, Plan, Survey, add_counts, reduce_raw
 from pgokit.generation.heap.symbolizing import symbolize
 from pgokit.heap import merging
@@ -17,76 +14,73 @@ from pgokit.heap.formats.buffer import Buffer
 from pgokit.heap.profile import HeapProfile
 from pgokit.heap.reading import is_raw, read_for_merging
 from pgokit.heap.tables import HeapTables
-from pgokit.heap.verdicts import HeapThresholds
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-# A Buffer holds a raw file.
-HeapInput: TypeAlias = StrPath | Source | Buffer | HeapProfile
 _Part = TypeVar("_Part", HeapCounts, HeapTables)
-_Outcome: TypeAlias = HeapCounts | HeapTables | InputError
+# Counts by address, symbolized tables, or one of each.
+HeapTerm: TypeAlias = list[HeapCounts | HeapTables]
 
 
-class NothingUsable(InputError):
-    """Every input was skipped."""
+@dataclass(frozen=True)
+class HeapJob:
+    """What `fleet.summing` needs to add up heap inputs."""
+
+    plan: Plan
+
+    def read(
+        self,
+        item: Source | Buffer | HeapProfile,
+        name: str,
+        weight: int,
+        threads: int | None,
+        progress: Progress | None,
+    ) -> HeapTerm:
+        if isinstance(item, HeapProfile):
+            return [merging.prepare(item._tables, weight, self.plan.thresholds)]
+        if isinstance(item, Buffer) or is_raw(item.head):
+            return [reduce_raw(item, self.plan, weight)]
+        return [merging.prepare(read_for_merging(item), weight, self.plan.thresholds)]
+
+    def kind(self, term: HeapTerm) -> None:
+        """All heap inputs add up."""
+
+    def new_sum(self) -> "_HeapSum":
+        return _HeapSum(self.plan)
 
 
-def build_heap_profile(
-    inputs: Sequence[HeapInput],
-    *,
-    binaries: Sequence[StrPath | Program] = (),
-    weights: Sequence[int] | None = None,
-    keep_duplicates: bool = False,
-    full_schema: bool = False,
-    thresholds: HeapThresholds | None = None,
-    keep_whole_dumps: bool = False,
-    skip_other_programs: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-    on_bad_input: Callable[[InputError], None] | None = None,
-) -> HeapProfile:
-    """`on_bad_input` is told of each input that cannot be used, which is then skipped."""
-    weights = _checked_weights(weights, len(inputs))
-    programs = open_programs(binaries, threads)
-    plan = Plan(
-        modules=tuple(map(Module.of, programs)),
-        keep_duplicates=keep_duplicates,
-        full_schema=full_schema,
-        thresholds=thresholds,
-        keep_whole_dumps=keep_whole_dumps,
-        skip_other_programs=skip_other_programs,
-    )
-    counts = _RunningSum[HeapCounts](lambda parts: add_counts(parts, plan))
-    tables = _RunningSum[HeapTables](lambda parts: merging.add_tables(parts, keep_duplicates=keep_duplicates))
-    failure = None
-    for done, outcome in enumerate(
-        _reduce_all(zip(inputs, weights, strict=True), plan, min(thread_count(threads), len(inputs))), 1
-    ):
-        if isinstance(outcome, HeapCounts):
-            counts.push(outcome)
-        elif isinstance(outcome, HeapTables):
-            tables.push(outcome)
-        elif on_bad_input:
-            on_bad_input(failure := outcome)
-        else:
-            raise outcome
-        del outcome
-        if progress:
-            progress(done, len(inputs))
-    if counts:
-        total = counts.pop()
-        report_survey(total.survey, plan)
-        if total.survey.runs:
-            tables.push(symbolize(total, programs))
+class _HeapSum:
+    def __init__(self, plan: Plan) -> None:
+        self._counts = _RunningSum[HeapCounts](lambda parts: add_counts(parts, plan))
+        self._tables = _RunningSum[HeapTables](
+            lambda parts: merging.add_tables(parts, keep_duplicates=plan.keep_duplicates)
+        )
+
+    def add(self, term: HeapTerm) -> None:
+        for part in term:
+            if isinstance(part, HeapCounts):
+                self._counts.push(part)
+            else:
+                self._tables.push(part)
+
+    def total(self) -> HeapTerm:
+        term: HeapTerm = [self._tables.pop()] if self._tables else []
+        return [*term, self._counts.pop()] if self._counts else term
+
+
+def finish_profile(total: HeapTerm, programs: Sequence[Program], plan: Plan) -> HeapProfile:
+    """Symbolizes the counts, once, and adds them to the tables."""
+    tables = [part for part in total if isinstance(part, HeapTables)]
+    counts = next((part for part in total if isinstance(part, HeapCounts)), None)
+    total.clear()
+    if counts is not None:
+        report_survey(counts.survey, plan)
+        if counts.survey.runs:
+            tables.append(symbolize(counts, programs))
         elif not tables:
-            raise NothingUsable(
-                next(iter(total.survey.notes.values())).path, "no dump is left to make a profile from"
-            )
-        del total
-    if failure and not tables:
-        raise NothingUsable(failure.path, "no input could be used")
-    return HeapProfile._of(merging.finish(tables.pop(), thresholds))
+            first_note = next(iter(counts.survey.notes.values()))
+            raise NothingUsable(first_note.path, "no dump is left to make a profile from")
+        del counts
+    tables = [merging.add_tables(tables, keep_duplicates=plan.keep_duplicates)]
+    return HeapProfile._of(merging.finish(tables.pop(), plan.thresholds))
 
 
 def open_programs(binaries: Sequence[StrPath | Program], threads: int | None) -> list[Program]:
@@ -124,50 +118,6 @@ def report_survey(survey: Survey, plan: Plan) -> None:
             warn(
                 f"{module.path} is in only {runs:,} of {survey.runs:,} runs; the others did not load this build of it"
             )
-
-
-def _checked_weights(weights: Sequence[int] | None, input_count: int) -> Sequence[int]:
-    if not input_count:
-        raise UsageError("there are no inputs")
-    if weights is None:
-        return [1] * input_count
-    if len(weights) != input_count:
-        raise UsageError(f"there are {input_count} inputs and {len(weights)} weights")
-    for weight in weights:
-        if not hasattr(weight, "__index__") or not 1 <= weight < 2**64:
-            raise UsageError(f"a weight must be a whole number from 1 up, not {weight!r}")
-    return [int(weight) for weight in weights]
-
-
-def _reduce(item: HeapInput, weight: int, plan: Plan) -> _Outcome:
-    try:
-        if isinstance(item, HeapProfile):
-            return merging.prepare(item._tables, weight, plan.thresholds)
-        if isinstance(item, Buffer):
-            return reduce_raw(item, plan, weight)
-        with contextlib.nullcontext(item) if isinstance(item, Source) else Source(item) as source:
-            if is_raw(source.head):
-                return reduce_raw(source, plan, weight)
-            return merging.prepare(read_for_merging(source), weight, plan.thresholds)
-    except InputError as error:
-        return error
-
-
-def _reduce_all(inputs: Iterable[tuple[HeapInput, int]], plan: Plan, threads: int) -> Iterator[_Outcome]:
-    """In order, and only as far ahead as keeps the threads busy."""
-    if threads == 1:
-        yield from (_reduce(item, weight, plan) for item, weight in inputs)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    pending: deque[Future[_Outcome]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item, weight in inputs:
-            if len(pending) == threads:
-                yield pending.popleft().result()
-            pending.append(pool.submit(_reduce, item, weight, plan))
-        while pending:
-            yield pending.popleft().result()
 
 
 class _RunningSum(Generic[_Part]):

@@ -1,0 +1,45 @@
+"""The options by which `gen` and `merge` work through many inputs."""
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+
+from pgokit.cli.console import progress_bar, say
+from pgokit.core.errors import InputError
+from pgokit.fleet.summing import Spread
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("many inputs").add_argument
+    add("--keep-going", action="store_true", help="skip and list the inputs that cannot be used")
+    add("--scheduler", metavar="ADDRESS", help="read the inputs on this Dask cluster")
+    add("--threads", type=int, metavar="N", help="how many of this machine's cores to use (default: all)")
+
+
+@contextlib.contextmanager
+def spread_of(arguments: argparse.Namespace, label: str, skipped: list[InputError]) -> Iterator[Spread]:
+    """Collects the skipped inputs in `skipped`, and lists them once the progress bar is gone."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(_list, skipped)
+        executor = None
+        if arguments.scheduler is not None:
+            from pgokit.fleet.cluster import connect
+
+            executor = stack.enter_context(connect(arguments.scheduler))
+        yield Spread(
+            executor=executor,
+            threads=arguments.threads,
+            may_fork=True,
+            progress=stack.enter_context(progress_bar(label)),
+            on_bad_input=skipped.append if arguments.keep_going else None,
+        )
+
+
+def as_json(arguments: argparse.Namespace, skipped: list[InputError]) -> dict[str, object]:
+    listed = [{"input": error.path, "error": str(error)} for error in skipped]
+    return {"skipped": listed} if arguments.keep_going else {}
+
+
+def _list(skipped: list[InputError]) -> None:
+    for error in skipped:
+        say(f"pgokit: warning: skipped {error}")

@@ -1,0 +1,95 @@
+"""The root of the tree: decides where inputs are read, and settles what became of each."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterable, Sized
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from pgokit.core.errors import InputError, NothingUsable
+from pgokit.core.source import Progress
+from pgokit.core.threads import thread_count
+from pgokit.fleet.parts import Adder, Entry, Job, T
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+OnBadInput: TypeAlias = Callable[[InputError], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread:
+    """How to work through the inputs.
+
+    Attributes:
+        executor: Reads them, instead of this machine's cores.
+        threads: How many of this machine's cores to use. An executor's tasks use one each.
+        may_fork: Whether local work may go to processes, which only the owner of this process can allow.
+        on_bad_input: Is told of each input that cannot be used, which is then skipped.
+    """
+
+    executor: "Executor | None" = None
+    threads: int | None = None
+    may_fork: bool = False
+    progress: Progress | None = None
+    on_bad_input: OnBadInput | None = None
+
+
+LOCALLY = Spread()
+
+
+def add_up(job: Job[T], entries: Iterable[Entry], spread: Spread) -> T:
+    """The sum of at least one entry. Without an executor, a lazy iterable is taken one entry at a time."""
+    root = Adder(job, spread.threads)
+    count = len(entries) if isinstance(entries, Sized) else None
+    last_failure: InputError | None = None
+
+    def check() -> None:
+        nonlocal last_failure
+        if not spread.on_bad_input and not root.part.failures:
+            _drop_odd_kinds(root)
+        for last_failure in root.part.failures:
+            if not spread.on_bad_input:
+                raise last_failure
+            spread.on_bad_input(last_failure)
+        root.part.failures.clear()
+        if spread.progress and count != 1:
+            spread.progress(root.part.inputs, count)
+
+    if spread.executor is None and min(thread_count(spread.threads), count or 1) == 1:
+        for number, entry in enumerate(entries):
+            root.read(entry, number, spread.progress if count == 1 else None)
+            del entry
+            check()
+    else:
+        from pgokit.fleet.tree import parts_of
+
+        entries = list(entries)
+        count = len(entries)
+        with contextlib.closing(parts_of(job, entries, spread)) as parts:
+            for part in parts:
+                root.absorb(part)
+                check()
+    _drop_odd_kinds(root)
+    check()
+    root.part.notes.report()
+    if last_failure and not root.sums:
+        raise NothingUsable(last_failure.path, "no input could be used")
+    neutral = root.sums.pop(None, None)
+    total = next(iter(root.sums.values()), None)
+    if total is not None and neutral is not None:
+        total.add(neutral.total())
+    return (total or neutral or job.new_sum()).total()
+
+
+def _drop_odd_kinds(root: Adder[T]) -> None:
+    """Keeps the kind that most inputs have, or the first such. The other inputs become failures."""
+    names = root.part.names
+    kinds = sorted((kind for kind in root.sums if kind is not None), key=lambda kind: -len(names[kind]))
+    for kind in kinds[1:]:
+        try:
+            root.sums[kinds[0]].add(root.sums.pop(kind).total())
+        except InputError as mismatch:
+            for name in names.pop(kind):
+                root.part.failures.append(failure := copy.copy(mismatch))
+                failure.path = name
