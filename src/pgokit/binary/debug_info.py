@@ -1,6 +1,6 @@
 """What a program's DWARF says about its addresses. Only the units that are asked about are read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +12,11 @@ from pgokit.binary.dwarf.split import SplitUnits
 from pgokit.binary.dwarf.unit_index import UnitIndex, join_records
 from pgokit.binary.dwarf.units import Unit, UnitStore
 from pgokit.binary.elf import Records
-from pgokit.binary.symbols import Symbols
 from pgokit.core.columns import I32, I64, U32, U64, Integers
 from pgokit.core.errors import warn
 
 # Every InlineChains starts with these two scopes.
 _NO_FRAMES, _NAMELESS = 0, 1
-_MANGLED = (b"_Z", b"_R")
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,9 @@ class DebugInfo:
     """
 
     def __init__(
-        self, dwarf: DwarfFile, split_units: SplitUnits, symbols: Symbols, code_start: int, threads: int
+        self, dwarf: DwarfFile, split_units: SplitUnits, code_start: int, threads: int
     ) -> None:
-        self._dwarf, self._symbols, self._code_start = dwarf, symbols, code_start
+        self._dwarf, self._code_start = dwarf, code_start
         self._index = UnitIndex(dwarf)
         self._units = UnitStore(dwarf, split_units, threads)
         self._paths: dict[int, list[bytes]] = {}
@@ -85,21 +83,11 @@ class DebugInfo:
         wanted = np.sort(np.asarray(addresses, np.uint64), kind="stable")
         return self._ranges_of(self._units.load(self._index.covering(wanted)))
 
-    def namesakes(self, names: Sequence[bytes], starts: Integers) -> U64:
-        """Where all functions with these names start, such as static functions of other files. It may add more.
-
-        `starts` are where the functions known so far start. Symbols nearly always give the answer, but GCC
-        describes a C++ function with internal linkage only by its plain name, which no symbol has.
-        """
-        symbols = self._symbols
-        found = symbols.address[symbols.with_stems(names)]
-        unmatched = symbols.starting_at(np.setdiff1d(np.asarray(starts, np.uint64), found))[1]
-        plain_names = {name for name in names if not name.startswith(_MANGLED)}
-        if not plain_names or not any(name.startswith(_MANGLED) for name in symbols.names(unmatched)):
-            return found
+    def starts_of(self, names: Collection[bytes]) -> U64:
+        """Where the ranges of all functions with these names start. This reads all units."""
         ranges = self.function_ranges(None)
-        is_wanted = np.array([name in plain_names for name in self.names], bool)
-        return np.concatenate([found, ranges.start[is_wanted[ranges.name]]])
+        is_wanted = np.array([name in names for name in self.names], bool)
+        return ranges.start[is_wanted[ranges.name]]
 
     def declarations(self) -> Declarations:
         """Every function that has code, even if only inlined. This reads all units."""

@@ -1,6 +1,6 @@
 """A program on disk: an executable, a shared library, a kernel or a kernel module."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,7 @@ from pgokit.core.threads import thread_count
 
 _KERNEL_SPACE = 1 << 63
 _SMALLEST_PAGE = 4096
+_MANGLED = (b"_Z", b"_R")
 
 
 class Program:
@@ -105,6 +106,20 @@ class Program:
             np.isin(self.code_symbols.type, (STT_FUNC, STT_GNU_IFUNC), kind="table")
         )
 
+    def namesakes(self, names: Sequence[bytes], starts: U64) -> U64:
+        """Where all functions with these names start, such as static ones of other files. It may add more.
+
+        `starts` are where the functions known so far start. Symbols nearly always give the answer, but GCC
+        describes a C++ function with internal linkage only by its plain name, which no symbol has.
+        """
+        symbols = self.function_symbols
+        found = symbols.address[symbols.with_stems(names)]
+        unmatched = symbols.names(symbols.starting_at(starts[~np.isin(starts, found)])[1])
+        plain_names = {name for name in names if not name.startswith(_MANGLED)}
+        if plain_names and self.has_debug_info and any(name.startswith(_MANGLED) for name in unmatched):
+            return np.concatenate([found, self.debug_info.starts_of(plain_names)])
+        return found
+
     @cached_property
     def uses_fs_discriminators(self) -> bool:
         """Whether it was built with flow-sensitive discriminators, which LLVM marks with a one-byte variable."""
@@ -139,7 +154,7 @@ class Program:
         supplement = DwarfFile(shared, read_sections(shared, threads=self._threads)) if shared else None
         dwarf = DwarfFile(elf, read_sections(elf, threads=self._threads), supplement=supplement)
         split_units = SplitUnits(dwarf, self.path, self.dwp)
-        return DebugInfo(dwarf, split_units, self.code_symbols, self._code_start, self._threads)
+        return DebugInfo(dwarf, split_units, self._code_start, self._threads)
 
     @cached_property
     def _files(self) -> list[ElfFile]:

@@ -1,0 +1,20 @@
+// With keys.cpp, a C++ program whose two units share templates and each have functions of the same plain name.
+#include <cstdlib>
+
+#include "shared.hpp"
+
+namespace {
+__attribute__((noinline)) unsigned weigh(unsigned key) { return mixed<3>(key) % 1000; }
+}  // namespace
+
+// The C library calls this.
+static int compare(const void *left, const void *right) {
+  return int(weigh(*static_cast<const unsigned *>(left))) - int(weigh(*static_cast<const unsigned *>(right)));
+}
+
+int main() {
+  unsigned keys[200];
+  fill(keys, 200);
+  std::qsort(keys, 200, sizeof *keys, compare);
+  return each(keys, 200, [](unsigned key) { return spread<5>(key); }) == 1;
+}
