@@ -27,7 +27,7 @@ _HAS_HEAP_DATA = 1 << 62
 _BINARY_SIGNATURES = (
     (rb"\x7fELF", Kind.ELF),
     (rb"PERFILE2|2ELIFREP", Kind.PERF_DATA),
-    (rb"\x81rforpm\xff", Kind.HEAP_DUMP),
+    (rb"\x81rforpm\xff|Recorded MIBs|MIB:\d|MemProfiler: ", Kind.HEAP_DUMP),
     (rb"\x81[rR]forpl\xff|\xfflprof[rR]\x81", Kind.INSTRUMENTATION_PROFILE),
     # "SPROF42" and a format byte, as one LEB128 number; then GCC's magic.
     (rb"..\xd0\xb1\xf4\xc9\x94\xa8\x53|adcg", Kind.SAMPLE_PROFILE),
@@ -35,7 +35,7 @@ _BINARY_SIGNATURES = (
 
 # Tried on the text after its leading comments and blank lines.
 _TEXT_SIGNATURES = (
-    (rb"(---\s+(#.*\s+)*)?(HeapProfileRecords|DataAccessProfiles):", Kind.HEAP_PROFILE),
+    (rb"""---(\s|$)|%YAML|[{\s"']*(HeapProfileRecords|DataAccessProfiles)["']?\s*:""", Kind.HEAP_PROFILE),
     (rb"(?i):(ir|fe|csir|entry_first|not_entry_first|temporal_prof_traces)\s", Kind.INSTRUMENTATION_PROFILE),
     (
         rb"\[.*\]\s*\n\s*\d+\s*\n|\d+\s*\n\s*([0-9a-f]+-[0-9a-f]+:\d|0\s*$|\d+\s*\n\s*[0-9a-f]+->)",

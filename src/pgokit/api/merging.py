@@ -93,10 +93,10 @@ def merge(
 
 
 def is_heap_merge(first: object, others: Iterable[object]) -> bool:
-    """The first input decides, unless it holds instrumentation counts, which a heap profile can carry."""
+    """The first input decides, unless it is empty or holds counts, which a heap profile can carry."""
     if not isinstance(first, Source):
         return not isinstance(first, SampleProfile)
-    if (kind := detect_kind(first.head)) is Kind.INSTRUMENTATION_PROFILE:
+    if (kind := detect_kind(first.head)) in (Kind.INSTRUMENTATION_PROFILE, Kind.EMPTY):
         return any(map(_may_be_heap, others))
     return kind in HEAP_KINDS
 

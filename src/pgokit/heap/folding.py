@@ -35,6 +35,7 @@ def mark_verdicts(contexts: Contexts, thresholds: HeapThresholds | None) -> Cont
 
 def join_contexts(parts: Sequence[Contexts]) -> Contexts:
     """All rows of the parts, with the fields that every part has. A sum over only some would mislead."""
+    parts = [part for part in parts if len(part)] or parts
     shared = [name for name in FIELD_BY_NAME if all(name in part.counters for part in parts)]
     marks = [part.folded_verdicts for part in parts if part.folded_verdicts is not None]
     return Contexts(

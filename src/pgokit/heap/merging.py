@@ -149,7 +149,13 @@ def _only_instrumentation(parts: Sequence[HeapTables]) -> Instrumentation | None
 
 
 def _report_lost_fields(parts: Sequence[HeapTables], kept: Sequence[str]) -> None:
-    lost = {name: None for part in parts for name in part.contexts.counters if name not in kept}
+    lost = {
+        name: None
+        for part in parts
+        if len(part.contexts)
+        for name in part.contexts.counters
+        if name not in kept
+    }
     if lost:
         warn(
             f"left out the fields that only some inputs have ({', '.join(lost)}); "

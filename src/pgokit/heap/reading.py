@@ -16,16 +16,11 @@ _YAML = re.compile(rb"(?m)\A(\xef\xbb\xbf)?\s*(---|%YAML|\{)|\b(HeapProfileRecor
 _RAW_LISTING = re.compile(rb"(?m)^MemprofProfile:")
 
 
-def is_raw(head: bytes) -> bool:
-    """Also true of a raw file that is cut short within its magic number."""
-    return raw.MAGIC.startswith(head[:8])
-
-
 def read_heap(source: Source) -> HeapProfile:
     head = source.head
     if not head:
         raise InputError(source.name, "the file is empty")
-    if is_raw(head):
+    if raw.is_raw(head):
         raise needs_binary(source.name, next(raw.read_dumps(Buffer.of(source))))
     if shell.MAGIC.startswith(head[:8]):
         from pgokit.heap.formats.indexed_reader import IndexedFile

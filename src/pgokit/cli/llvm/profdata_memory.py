@@ -87,7 +87,7 @@ def merge(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> int
 
 
 def show(options: argparse.Namespace, path: str) -> int:
-    from pgokit.heap.reading import is_raw
+    from pgokit.heap.formats.raw import is_raw
     from pgokit.heap.writing import write_pieces
 
     if options.show_format == "json":
@@ -161,7 +161,9 @@ def _list_raw(source: Source, options: argparse.Namespace) -> Iterable[bytes]:
     tables, dumps = with_fields(profile._tables, FIELD_BY_NAME), list(read_dumps(buffer))
     segments = [segment for run in dict.fromkeys(dump.segments for dump in dumps) for segment in run]
     summary = summarize_contexts(tables, _thresholds(options))
-    return chain([summary_comment(summary)], raw_listing(tables, dumps[0].version, segments))
+    return chain(
+        [summary_comment(summary, tables.data_access)], raw_listing(tables, dumps[0].version, segments)
+    )
 
 
 def _list_profile(source: Source, options: argparse.Namespace) -> Iterable[bytes]:
@@ -174,4 +176,4 @@ def _list_profile(source: Source, options: argparse.Namespace) -> Iterable[bytes
     profile = read_heap(source)
     stored = profile._store.stored_summary if isinstance(profile._store, IndexedFile) else None
     summary = stored or summarize_contexts(profile._tables, _thresholds(options))
-    return chain([summary_comment(summary)], yaml_pieces(profile._tables))
+    return chain([summary_comment(summary, profile._tables.data_access)], yaml_pieces(profile._tables))

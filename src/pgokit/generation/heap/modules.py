@@ -14,7 +14,9 @@ _PAGE_SIZES = (1 << 12, 1 << 14, 1 << 16)
 
 
 class CodeSegment(NamedTuple):
-    offset: int
+    """`offset` is None in a debug file, which does not say where the code lay in the program's file."""
+
+    offset: int | None
     address: int
     size: int
 
@@ -31,7 +33,9 @@ class Module(NamedTuple):
     @classmethod
     def of(cls, program: Program) -> "Module":
         code = tuple(
-            CodeSegment(s.offset, s.address, s.memory_size) for s in program.segments if s.is_executable
+            CodeSegment(s.offset if s.file_size == s.memory_size else None, s.address, s.memory_size)
+            for s in program.segments
+            if s.is_executable
         )
         is_movable = program.is_position_independent
         return cls(
@@ -114,9 +118,12 @@ def _bias(module: Module, segment: HeapSegment, has_build_ids: bool) -> int | No
             continue
         # Before version 3 a segment is a line of /proc/self/maps: whole pages, and their offset in the file.
         for page in _PAGE_SIZES:
-            slack = code.offset % page
+            slack = code.address % page
             bias = segment.start + slack - code.address
-            fits = (segment.offset, size) == (code.offset - slack, -(-(slack + code.size) // page) * page)
+            fits = size == -(-(slack + code.size) // page) * page and code.offset in (
+                None,
+                segment.offset + slack,
+            )
             if fits and (module.is_movable or not bias):
                 return bias
     return None

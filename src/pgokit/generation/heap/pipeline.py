@@ -11,8 +11,9 @@ from pgokit.generation.heap.reduction import HeapCounts, Plan, Survey, add_count
 from pgokit.generation.heap.symbolizing import symbolize
 from pgokit.heap import merging
 from pgokit.heap.formats.buffer import Buffer
+from pgokit.heap.formats.raw import is_raw
 from pgokit.heap.profile import HeapProfile
-from pgokit.heap.reading import is_raw, read_for_merging
+from pgokit.heap.reading import read_for_merging
 from pgokit.heap.tables import HeapTables
 
 _Part = TypeVar("_Part", HeapCounts, HeapTables)

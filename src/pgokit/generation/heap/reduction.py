@@ -85,7 +85,7 @@ def reduce_raw(source: Source | Buffer, plan: Plan, weight: int = 1) -> HeapCoun
             raise
         note(
             "kept only the whole dumps of a file that is cut short",
-            f": {len(dumps)} before offset {error.offset:#x}",
+            f": {len(dumps)} before offset {error.offset or 0:#x}",
         )
     if dumps and not plan.modules:
         raise needs_binary(buffer.path, dumps[0])

@@ -20,6 +20,7 @@ _RUNTIME_FILES = (b"memprof_malloc_linux.cpp", b"memprof_interceptors.cpp", b"me
 # What LLVM calls, and hashes, a caller whose name it cannot find.
 _NAMELESS = b"<invalid>"
 _BUILD_HINT = "compile with -gmlt -fdebug-info-for-profiling, and keep the debug info"
+_UNWINDING_HINT = "keep frame pointers (-fno-omit-frame-pointer), and name every module that allocates"
 
 
 class _Fate(enum.IntEnum):
@@ -164,13 +165,12 @@ def _report_drops(counts: HeapCounts, fates: U8, has_frames: Bool, programs: Seq
     causes = ", ".join(f"{tally[fate]:,} {cause}" for fate, cause in _CAUSES.items() if tally[fate])
     bare = [program.path for program in programs if not program.has_debug_info]
     if len(has_frames) and not has_frames.any():
-        why = (
-            "it has no debug info"
-            if bare
-            else f"of their {len(fates):,} addresses, {causes or 'none is known'}"
-        )
+        path, problem = (bare or [programs[0].path])[0], "no call stack could be symbolized"
+        if bare:
+            raise InputError(path, f"{problem}: it has no debug info", hint=_BUILD_HINT)
+        hint = _BUILD_HINT if tally[_Fate.NO_DEBUG_INFO] else _UNWINDING_HINT
         raise InputError(
-            (bare or [programs[0].path])[0], f"no call stack could be symbolized: {why}", hint=_BUILD_HINT
+            path, f"{problem}: of {len(fates):,} addresses, {causes or 'none is known'}", hint=hint
         )
     for path in bare:
         warn(f"{path} has no debug info, so its frames are left out; {_BUILD_HINT}")

@@ -19,6 +19,15 @@ MAGIC = b"\x81rforpm\xff"
 MAX_BUILD_ID_SIZE = 32
 
 _HEADER_SIZE = 48
+_TEXT_REPORT = ("the runtime's text report", "record again without print_text in MEMPROF_OPTIONS")
+_TEXT_INSTEAD = {
+    b"Recorded MIBs": _TEXT_REPORT,
+    b"MIB:": _TEXT_REPORT,
+    b"MemProfiler: ": (
+        "an error message of the runtime",
+        "read it; the runtime cannot run under `ulimit -v`",
+    ),
+}
 _MANTISSA_BITS = 12
 _MAX_MANTISSA, _MAX_EXPONENT = (1 << _MANTISSA_BITS) - 1, 15
 
@@ -84,8 +93,17 @@ class Dump:
     stacks: I64
 
 
+def is_raw(head: bytes) -> bool:
+    """Also true of a file that is cut short within its magic number, or that the runtime wrote text to."""
+    return MAGIC.startswith(head[:8]) or head.startswith(tuple(_TEXT_INSTEAD))
+
+
 def read_dumps(buffer: Buffer) -> Iterator[Dump]:
     """Yields the whole dumps that come before any error."""
+    head = buffer.data[:32].tobytes()
+    for start, (what, hint) in _TEXT_INSTEAD.items():
+        if head.startswith(start):
+            raise InputError(buffer.path, f"this is {what}, not a raw dump", hint=hint)
     dump = _read_dump(buffer, 0)
     yield dump
     while (end := dump.offset + dump.size) < len(buffer):
@@ -122,17 +140,12 @@ def _read_dump(buffer: Buffer, start: int) -> Dump:
 
 
 def _cut_short(buffer: Buffer, start: int, detail: str) -> CutShort:
-    hint = (
-        "--keep-whole-dumps uses the dumps before it"
-        if start
-        else "record it again, and let the program exit"
-    )
-    return CutShort(
-        buffer.path,
-        f"the file is cut short: {detail}" if len(buffer) else "the file is empty",
-        offset=start,
-        hint=hint,
-    )
+    hint = "`pgokit gen --keep-whole-dumps` uses the dumps before it"
+    if not start:
+        hint = "record it again and let the program exit, or skip it with `pgokit gen --keep-going`"
+    if not len(buffer):
+        return CutShort(buffer.path, "the file is empty", hint=hint)
+    return CutShort(buffer.path, f"the file is cut short: {detail}", offset=start, hint=hint)
 
 
 def _read_segments(buffer: Buffer, layout: Layout, start: int, end: int) -> tuple[HeapSegment, ...]:

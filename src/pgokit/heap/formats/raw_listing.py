@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pgokit.heap.fields import FIELDS
+from pgokit.heap.formats.data_access import split_cold
 from pgokit.heap.formats.listing import counter_rows, record_sizes, rows_of, spell_stacks
 from pgokit.heap.formats.raw import HeapSegment
 from pgokit.heap.summary import ContextSummary
-from pgokit.heap.tables import FrameRow, HeapTables
+from pgokit.heap.tables import DataAccess, FrameRow, HeapTables
 
 _SUMMARY_LABELS = (
     "Total contexts",
@@ -20,9 +21,15 @@ _SUMMARY_LABELS = (
 _BLOCK = ("      MemInfoBlock:\n" + "".join(f"        {field.llvm_name}: %d\n" for field in FIELDS)).encode()
 
 
-def summary_comment(summary: ContextSummary) -> bytes:
-    lines = (f"#   {label}: {value}\n" for label, value in zip(_SUMMARY_LABELS, summary, strict=True))
-    return f"---\n# MemProfSummary:\n{''.join(lines)}".encode()
+def summary_comment(summary: ContextSummary, access: DataAccess) -> bytes:
+    counts = dict(zip(_SUMMARY_LABELS, summary, strict=True))
+    if not access.is_empty:
+        symbols, literals = split_cold(access)
+        counts["Num hot symbols and string literals"] = len(access.counts)
+        counts["Num known cold symbols"] = len(symbols)
+        counts["Num known cold string literals"] = len(literals)
+    lines = "".join(f"#   {label}: {count}\n" for label, count in counts.items())
+    return f"---\n# MemProfSummary:\n{lines}".encode()
 
 
 def raw_listing(tables: HeapTables, version: int, segments: Sequence[HeapSegment]) -> Iterator[bytes]:
