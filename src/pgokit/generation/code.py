@@ -12,6 +12,7 @@ from pgokit.generation.functions import Extents, FunctionMap
 from pgokit.generation.options import Options
 from pgokit.generation.places import NamePool, Places
 from pgokit.generation.probes import ProbeMap
+from pgokit.generation.zero_fill import filled_by_llvm, is_miscounted
 from pgokit.recording.samples import EXTERNAL
 from pgokit.sample.tables import NO_TRAITS, NONE, Trait
 
@@ -41,6 +42,7 @@ class SampledCode:
         self.by_probes = uses_probes(program, options)
         self._addresses = addresses[addresses != EXTERNAL]
         self._whole_program = options.zero_fill_all
+        self._fills_as_llvm = options.zero_fill_as_llvm
         self._from_symbols = self.by_probes and options.functions_from_symbols
 
     @property
@@ -60,6 +62,10 @@ class SampledCode:
     @cached_property
     def instructions(self) -> Instructions:
         extents = self.functions.extents if self._whole_program else self.functions.extents_of(self.sampled)
+        if self._fills_as_llvm and is_miscounted(extents):
+            extents = Extents(
+                start=[extents.start.min()], end=[self._addresses.max(initial=extents.end.max())]
+            )
         starts = np.concatenate([extents.start, self._addresses, self._spans.first])
         ends = np.concatenate([extents.end, self._addresses + np.uint64(1), self._spans.second])
         return self.program.instructions(starts, ends)
@@ -102,9 +108,11 @@ class SampledCode:
 
     def zero_filled(self, ranges: Pairs) -> Extents:
         """The code that is known not to have run where it has no count: all of each function that ran."""
-        if self._whole_program:
-            return self.functions.extents
-        return self.functions.extents_of(self.functions.touched(ranges.first))
+        functions = self.functions
+        extents = functions.extents
+        if not self._whole_program:
+            extents = functions.extents_of(functions.touched(ranges.first))
+        return filled_by_llvm(extents, ranges) if self._fills_as_llvm and is_miscounted(extents) else extents
 
 
 def inside(extents: Extents, addresses: U64) -> Bool:

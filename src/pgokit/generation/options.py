@@ -44,6 +44,8 @@ class ContextOptions:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     reading: ReadOptions = field(default_factory=ReadOptions)
+    # Take the binary for the kernel, even if it is not linked at the kernel's addresses.
+    kernel: bool = False
     use_stacks: bool = True
     # Without `use_stacks`, still drop the samples whose stacks the unwinder would not trust.
     screen_stacks: bool = False
@@ -55,6 +57,8 @@ class Options:
     use_probes: bool = True
     functions_from_symbols: bool = True
     zero_fill_all: bool = False
+    # Follow llvm-profgen even where discarded code confuses it: see zero_fill.py.
+    zero_fill_as_llvm: bool = False
     totals_from_bodies: bool = False
     contexts: ContextOptions = field(default_factory=ContextOptions)
 

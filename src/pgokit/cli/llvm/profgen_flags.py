@@ -67,6 +67,7 @@ def library_options(flags: argparse.Namespace) -> Options:
     )
     return Options(
         reading=reading,
+        kernel=flags.kernel,
         use_stacks=not flags.ignore_stack_samples,
         screen_stacks=True,
         sample_period=flags.sample_period,
@@ -75,6 +76,7 @@ def library_options(flags: argparse.Namespace) -> Options:
         use_probes=not flags.use_dwarf_correlation,
         functions_from_symbols=flags.load_function_from_symbol,
         zero_fill_all=flags.fill_zero_for_all_funcs,
+        zero_fill_as_llvm=flags.format != "gcc",
         totals_from_bodies=flags.update_total_samples,
         contexts=contexts,
         thresholds=thresholds,
