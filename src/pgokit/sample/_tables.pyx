@@ -2,7 +2,7 @@
 """Hash tables, sorting and tree walks over the columns of a sample profile."""
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libcpp.algorithm cimport sort
+from libcpp.algorithm cimport is_sorted, sort
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
@@ -10,7 +10,7 @@ from pgokit.core.kernel cimport PairIndex, QuadIndex, saturating_add, saturating
 
 import numpy as np
 
-ctypedef pair[pair[uint64_t, uint64_t], int64_t] SortKey
+ctypedef pair[pair[uint64_t, uint64_t], uint64_t] SortKey
 
 
 # Profiles of one program list much the same rows in the same order. So both tables below first try the entry
@@ -167,15 +167,84 @@ def sort_into_runs(const int64_t[::1] group, const uint64_t[::1] major, const ui
     return result
 
 
-def sum_runs(const uint64_t[::1] counts, const int64_t[::1] order, starts, size_t run_count):
-    result = np.zeros(run_count, np.uint64)
-    cdef uint64_t[::1] sums = result
-    cdef const uint8_t[::1] is_first = starts.view(np.uint8)
-    cdef Py_ssize_t step, run = -1
+def sum_counts(
+    const int64_t[::1] instance,
+    const int64_t[::1] instance_ids,
+    const uint64_t[::1] location,
+    const int64_t[::1] name,
+    const uint64_t[::1] count,
+):
+    cdef bint has_names = name is not None
+    cdef Py_ssize_t size = instance.shape[0], row, group, start = 0, done = 0
+    columns = {
+        "instance": np.empty(size, np.int64),
+        "location": np.empty(size, np.uint64),
+        "count": np.empty(size, np.uint64),
+        **({"name": np.empty(size, np.int64)} if has_names else {}),
+    }
+    cdef int64_t[::1] instances = columns["instance"], names = columns.get("name")
+    cdef uint64_t[::1] locations = columns["location"], counts = columns["count"]
+    cdef int64_t[::1] cursors = np.zeros(instance_ids.shape[0] if size else 0, np.int64)
+    cdef vector[SortKey] keys
     with nogil:
-        for step in range(order.shape[0]):
-            run += is_first[step]
-            sums[run] = saturating_add(sums[run], counts[order[step]])
+        for row in range(size):
+            group = instance_ids[instance[row]]
+            if group >= 0:
+                cursors[group] += 1
+        for group in range(cursors.shape[0]):
+            start, cursors[group] = start + cursors[group], start
+        for row in range(size):
+            group = instance_ids[instance[row]]
+            if group >= 0:
+                locations[cursors[group]], counts[cursors[group]] = location[row], count[row]
+                if has_names:
+                    names[cursors[group]] = name[row]
+                cursors[group] += 1
+        # Each instance's rows are now together. They are summed in place, as `done` never passes `start`.
+        start = 0
+        for group in range(cursors.shape[0]):
+            keys.resize(cursors[group] - start)
+            for row in range(<Py_ssize_t>keys.size()):
+                keys[row].first.first = locations[start + row]
+                keys[row].first.second = names[start + row] if has_names else 0
+                keys[row].second = counts[start + row]
+            if not is_sorted(keys.begin(), keys.end()):
+                sort(keys.begin(), keys.end())
+            for row in range(<Py_ssize_t>keys.size()):
+                if row and keys[row - 1].first == keys[row].first:
+                    counts[done - 1] = saturating_add(counts[done - 1], keys[row].second)
+                    continue
+                instances[done], locations[done], counts[done] = group, keys[row].first.first, keys[row].second
+                if has_names:
+                    names[done] = keys[row].first.second
+                done += 1
+            start = cursors[group]
+    # A copy frees the room of many repeats.
+    return {key: column[:done].copy() if 2 * done < size else column[:done] for key, column in columns.items()}
+
+
+def find_lines(
+    const int64_t[::1] line_instance,
+    const uint64_t[::1] line_location,
+    const int64_t[::1] instance,
+    const uint64_t[::1] location,
+):
+    result = np.full(instance.shape[0], -1, np.int64)
+    cdef int64_t[::1] found = result
+    cdef Py_ssize_t row, low, high, middle, size = line_instance.shape[0]
+    with nogil:
+        for row in range(instance.shape[0]):
+            low, high = 0, size
+            while low < high:
+                middle = (low + high) // 2
+                if line_instance[middle] < instance[row] or (
+                    line_instance[middle] == instance[row] and line_location[middle] < location[row]
+                ):
+                    low = middle + 1
+                else:
+                    high = middle
+            if low < size and line_instance[low] == instance[row] and line_location[low] == location[row]:
+                found[row] = low
     return result
 
 

@@ -1,20 +1,18 @@
 """Loose rows to canonical tables."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
 from pgokit.core.columns import I64, U64, Bool, Integers
 from pgokit.core.errors import warn
-from pgokit.core.names import guids, to_text
+from pgokit.core.names import to_text
 from pgokit.sample import _tables
+from pgokit.sample.names import sorted_names
 from pgokit.sample.tables import (
     NONE,
     Contexts,
-    Counts,
     Instances,
     Lines,
-    Name,
     Rows,
     SampleTables,
     Targets,
@@ -78,7 +76,7 @@ def _canonical(rows: Rows) -> tuple[SampleTables, Bool]:
     """Also returns which of the given instances were kept."""
     used_contexts, used_ids = _used_contexts(rows)
     uses = rows.instances.name, rows.calls.name, rows.vtables.name, used_contexts.name
-    names, name_ids = _sorted_names(rows.names, uses)
+    names, name_ids = sorted_names(rows.names, uses)
     contexts, context_ids = sorted_contexts(used_contexts, name_ids)
     instances, instance_ids = _sorted_instances(rows.instances, name_ids, follow(context_ids, used_ids))
     calls = _sorted_targets(rows.calls, instance_ids, name_ids)
@@ -93,24 +91,6 @@ def _used_contexts(rows: Rows) -> tuple[Contexts, I64]:
     used = subtree_sums(contexts.parent, np.bincount(leaves[leaves != NONE], minlength=len(contexts))) > 0
     ids = np.where(used, np.cumsum(used) - 1, NONE)
     return contexts.replace(parent=follow(ids, contexts.parent))[used], ids
-
-
-def _sorted_names(names: Sequence[Name], uses: Sequence[I64]) -> tuple[tuple[Name, ...], I64]:
-    """The names in use, and each old id's new one. An MD5 gives way to the name that it stands for."""
-    is_used = np.zeros(len(names), bool)
-    for use in uses:
-        is_used[use] = True
-    used = [names[number] for number in np.flatnonzero(is_used).tolist()]
-    hashed = {name for name in used if isinstance(name, int)}
-    # Not by way of a set, which would throw away the order that most files already have.
-    spelled = sorted([name for name in dict.fromkeys(used) if isinstance(name, bytes)])
-    known = dict(zip(guids(spelled).tolist(), spelled, strict=True)) if hashed else {}
-    ordered = (*sorted(hashed - known.keys()), *spelled)
-    numbers: dict[Name, int] = dict(zip(ordered, range(len(ordered)), strict=True))
-    numbers.update({digest: numbers[known[digest]] for digest in hashed & known.keys()})
-    ids = np.full(len(names), NONE)
-    ids[is_used] = [numbers[name] for name in used]
-    return ordered, ids
 
 
 def sorted_contexts(contexts: Contexts, name_ids: I64) -> tuple[Contexts, I64]:
@@ -132,8 +112,18 @@ def _sorted_instances(instances: Instances, name_ids: I64, context_ids: I64) -> 
         nodes = Instances(**forest.drain())
         siblings = _tables.sort_rows(nodes.parent + 1, nodes.site, nodes.name.view(np.uint64))
     places = _tables.preorder(nodes.parent, siblings)
-    nodes = _with_contexts(nodes.replace(parent=follow(places, nodes.parent))[inverse(places)])
+    nodes = _with_contexts(_moved(nodes.replace(parent=follow(places, nodes.parent)), places))
     return nodes, places if ids is None else follow(places, ids)
+
+
+def _moved(instances: Instances, places: I64) -> Instances:
+    """Puts each row in its place. Most profiles leave several columns all zero, which then cost no memory."""
+    moved = {}
+    for name, column in instances.columns.items():
+        moved[name] = np.zeros(len(column), column.dtype)
+        if name != "context" and column.any():
+            moved[name][places] = column
+    return Instances(**moved)
 
 
 def _sibling_keys(instances: Instances, context_ids: I64) -> U64:
@@ -152,24 +142,17 @@ def _with_contexts(keyed: Instances) -> Instances:
 
 
 def _sorted_targets(targets: Targets, instance_ids: I64, name_ids: I64) -> Targets:
-    targets = targets.replace(instance=instance_ids[targets.instance], name=name_ids[targets.name])
-    targets = targets[targets.instance != NONE]
-    return _summed(targets, targets.name.view(np.uint64))
+    names = name_ids[targets.name]
+    return Targets(**_tables.sum_counts(targets.instance, instance_ids, targets.location, names, targets.count))
 
 
 def _sorted_lines(lines: Lines, instance_ids: I64, calls: Targets) -> Lines:
-    lines = Lines.join(
-        lines.replace(instance=instance_ids[lines.instance]),
-        Lines(instance=calls.instance, location=calls.location),
-    )
-    return _summed(lines if (kept := lines.instance != NONE).all() else lines[kept], None)
-
-
-def _summed(counts: Counts, name: U64 | None) -> Counts:
-    """One row for each distinct key, in order."""
-    order, is_first = _tables.sort_into_runs(counts.instance, counts.location, name)
-    firsts = order[is_first]
-    return counts[firsts].replace(count=_tables.sum_runs(counts.count, order, is_first, len(firsts)))
+    lines = Lines(**_tables.sum_counts(lines.instance, instance_ids, lines.location, None, lines.count))
+    lacking = _tables.find_lines(lines.instance, lines.location, calls.instance, calls.location) == NONE
+    if not lacking.any():
+        return lines
+    lines = Lines.join(lines, Lines(instance=calls.instance[lacking], location=calls.location[lacking]))
+    return _sorted_lines(lines, np.arange(len(instance_ids)), Targets())
 
 
 def _report_mismatches(rows: Rows, kept: Bool) -> None:

@@ -1,7 +1,6 @@
 """Transforms that change counts and leave the shape alone."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
@@ -23,7 +22,9 @@ def with_totals_from_bodies(tables: SampleTables) -> SampleTables:
 
 def find_lines(tables: SampleTables, instance: I64, location: U64) -> I64:
     """The row of `tables.lines` at each of these places, or NONE."""
-    return find_rows((tables.lines.instance, tables.lines.location), (instance, location))
+    return _tables.find_lines(
+        tables.lines.instance, tables.lines.location, np.ascontiguousarray(instance), np.ascontiguousarray(location)
+    )
 
 
 def find_rows(distinct: tuple[Integers, ...], wanted: tuple[Integers, ...]) -> I64:
@@ -60,9 +61,8 @@ def max_counts(tables: SampleTables) -> U64:
     return largest
 
 
-def scaled(tables: SampleTables, factor: Fraction | int) -> SampleTables:
-    """Multiplies every count, rounding halves up and saturating."""
-    up, down = factor.numerator, factor.denominator
+def scaled(tables: SampleTables, up: int, down: int) -> SampleTables:
+    """Multiplies every count by `up / down`, rounding halves up and saturating."""
 
     def scale(counts: U64) -> U64:
         if max(int(counts.max(initial=0)), 1) * up + down <= MAX_COUNT:

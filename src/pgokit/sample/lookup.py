@@ -8,7 +8,7 @@ import numpy as np
 
 from pgokit.core.columns import I64, Bool
 from pgokit.core.names import guid, guids
-from pgokit.sample.formats.name_table import PackedNames
+from pgokit.sample.names import PackedNames
 from pgokit.sample.tables import NONE, Name, SampleTables, Trait, path_sums
 
 if TYPE_CHECKING:

@@ -5,8 +5,10 @@ import numpy as np
 from pgokit.core.columns import I64, MAX_COUNT
 from pgokit.core.errors import InputError, warn
 from pgokit.sample import _tables
+from pgokit.sample._names import NameNumbers
 from pgokit.sample.building import add_contexts, add_instances, build, drain_contexts, drain_instances
-from pgokit.sample.tables import NO_TRAITS, Lines, Name, Rows, SampleTables, Targets, Trait
+from pgokit.sample.names import number_names
+from pgokit.sample.tables import NO_TRAITS, Lines, Rows, SampleTables, Targets, Trait
 
 # What all inputs must agree on: how to describe a profile with the trait, one without, and the way out.
 _EXCLUSIVE_TRAITS = {
@@ -24,7 +26,7 @@ class Merger:
     """
 
     def __init__(self) -> None:
-        self._names: dict[Name, int] = {}
+        self._names = NameNumbers()
         self._contexts, self._instances = _tables.Forest(False), _tables.Forest(True)
         self._lines, self._calls, self._vtables = _tables.Tally(), _tables.Tally(), _tables.Tally()
         self._symbols: set[bytes] = set()
@@ -56,7 +58,7 @@ class Merger:
             return only
         instance, location, count = self._lines.drain()
         return Rows(
-            list(self._names),
+            self._names.names(),
             drain_instances(self._instances),
             Lines(instance=instance, location=location, count=count),
             _drain_targets(self._calls),
@@ -74,8 +76,7 @@ class Merger:
         return tables
 
     def _hash(self, rows: Rows, weight: int) -> None:
-        known = self._names
-        name_ids = np.array([known.setdefault(name, len(known)) for name in rows.names], np.int64)
+        name_ids = number_names(self._names, rows.names, np.arange(len(rows.names)))
         context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
         nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
         self._lines.add(nodes[rows.lines.instance], rows.lines.location, rows.lines.count, weight)

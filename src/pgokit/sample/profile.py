@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -28,6 +27,8 @@ from pgokit.sample.summary import SCALE, Thresholds, summarize
 from pgokit.sample.tables import NONE, Name, SampleTables, Trait
 
 if TYPE_CHECKING:
+    from fractions import Fraction
+
     from pgokit.core.ledger import Ledger
     from pgokit.sample.overlap import Overlap
     from pgokit.sample.remapping import NameFinder, Remapping
@@ -181,12 +182,14 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
                 traits = traits | trait if holds else traits & ~trait
         return self._of(replace(tables, traits=traits))
 
-    def scale(self, factor: float | Fraction) -> Self:
+    def scale(self, factor: "float | Fraction") -> Self:
         """Multiplies every count, rounding to the nearest."""
+        from fractions import Fraction
+
         if not 0 <= factor < math.inf:
             raise UsageError(f"a factor must be finite and not negative, not {factor}")
         # By way of its digits, so that 0.1 is one tenth.
-        return self._of(counts.scaled(self._tables, Fraction(str(factor))))
+        return self._of(counts.scaled(self._tables, *Fraction(str(factor)).as_integer_ratio()))
 
     def filter(self, keep: Callable[[FunctionProfile], object]) -> Self:
         """Keeps the top-level functions that `keep` is true of."""

@@ -9,7 +9,6 @@ from pgokit.sample.building import build
 from pgokit.sample.tables import Counts, Rows, SampleTables, follow, path_sums, run_starts, subtree_sums
 
 
-
 def keep_functions(tables: SampleTables, kept: Bool) -> SampleTables:
     """Keeps the top-level functions that are marked, in the order of `tables.roots`."""
     return tables if kept.all() else keep_instances(tables, kept[tables.root_of])

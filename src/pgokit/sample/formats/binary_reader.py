@@ -146,7 +146,7 @@ class BinaryReader:
         return at
 
     def _read_names(self, data: memoryview, at: int, flags: int) -> int:
-        names, at = read_names(data, at, flags, lazily=self._wanted is not None)
+        names, at = read_names(data, at, flags)
         self._decoder.first_name, self._decoder.name_count = len(self._names), len(names)
         if not self._names:
             self._names = names
