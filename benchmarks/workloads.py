@@ -2,7 +2,7 @@
 
 import os
 
-from benchmarks.harness import ROOT, run
+from benchmarks.harness import ROOT, ours, run
 
 SOURCES = ["-I/usr/share/duktape", "/usr/share/duktape/duktape.c", ROOT / "tests/programs/interpreter/main.c"]
 SCRIPT = ROOT / "tests/programs/interpreter/work.js"
@@ -42,3 +42,15 @@ def keep_samples(path, wanted):
                 text.truncate(text.tell())
                 return
     raise SystemExit(f"{path} is {wanted} samples short")
+
+
+def race_profgen(bench, job, program, *flags):
+    """Races the two tools to a text profile, which must be the same bytes."""
+    theirs, mine = bench.work / "llvm.txt", bench.work / "pgokit.txt"
+    flags = ["--binary", program, *flags, "--format=text", "--output"]
+    return bench.race(
+        job,
+        llvm=["llvm-profgen-22", *flags, theirs],
+        pgokit=[ours("pgokit-profgen"), *flags, mine],
+        same=lambda: theirs.read_bytes() == mine.read_bytes(),
+    )
