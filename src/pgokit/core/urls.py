@@ -24,7 +24,7 @@ def open_url(url: str) -> BinaryIO:
             return open(path, "rb")  # noqa: PTH123
         # One request for the whole file, as not every web server answers for a range.
         options = {"block_size": 0} if "http" in _protocols(system) else {}
-        return io.BufferedReader(_Remote(system.open(path, "rb", **options)))
+        return io.BufferedReader(_Remote(system, system.open(path, "rb", **options)))
 
 
 def files_at(url: str) -> list[str]:
@@ -82,8 +82,9 @@ def _failures() -> Iterator[None]:
 
 
 class _Remote(io.RawIOBase):
-    def __init__(self, file: Any) -> None:
-        self._file, self._at = file, 0
+    def __init__(self, system: Any, file: Any) -> None:
+        # An archive closes when its file system is dropped.
+        self._system, self._file, self._at = system, file, 0
 
     def readable(self) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 
@@ -10,14 +11,16 @@ from pgokit.core.errors import PgokitError, UsageError, warn
 
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[Executor]:
-    """Dask's own configuration supplies time-outs and TLS."""
+    """For a command, as it silences logging. Dask's own configuration supplies time-outs and TLS."""
+    if not address:
+        raise UsageError("--scheduler needs an address, like tcp://HOST:8786")
     try:
         from distributed import Client
     except ImportError as error:
         raise UsageError("--scheduler needs Dask; install it with `pip install 'pgokit[fleet]'`") from error
-    # Dask logs, with tracebacks, the same failures that it raises.
-    for name in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    # Dask logs, with tracebacks, the same failures that it raises, right up to the end of the process.
+    logging.disable()
+    warnings.filterwarnings("ignore", "Sending large graph")
     try:
         client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (ValueError, TypeError) as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -56,6 +57,7 @@ def _start(watched: int, held: int) -> None:
         os._exit(0)
 
     os.close(held)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 

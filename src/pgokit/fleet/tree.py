@@ -40,7 +40,7 @@ class _Order(Generic[T]):
     threads: int
     keep_going: bool
     folder: str = ""
-    version: str = pgokit.__version__
+    version: str = dataclasses.field(default_factory=lambda: pgokit.__version__)
     # Set once the result is no longer wanted. Only threads of this process can be told.
     abandoned: threading.Event | None = None
 
