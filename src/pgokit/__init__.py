@@ -18,11 +18,16 @@ _EXPORTS = {
     "api.generating": ("generate", "generate_each"),
     "api.merging": ("merge",),
     "api.reading": ("read",),
+    "api.viewing": ("annotate", "check", "diff", "export", "report", "top"),
     "core.ledger": ("Ledger",),
     "heap.dumps": ("HeapBlock", "HeapDump", "HeapSegment"),
     "heap.profile": ("HeapProfile",),
     "heap.records": ("HeapCallSite", "HeapContext", "HeapFrame", "HeapRecord"),
     "heap.verdicts": ("HeapThresholds",),
+    "reporting.comparing": ("Difference",),
+    "reporting.fit": ("Fit",),
+    "reporting.listing": ("Annotation",),
+    "reporting.ranking": ("Ranking",),
     "sample.function": ("FunctionProfile",),
     "sample.overlap": ("Overlap", "OverlapCounts"),
     "sample.profile": ("SampleProfile", "SampleSummary"),
@@ -35,6 +40,12 @@ if TYPE_CHECKING:
     from pgokit.api.generating import generate_each as generate_each
     from pgokit.api.merging import merge as merge
     from pgokit.api.reading import read as read
+    from pgokit.api.viewing import annotate as annotate
+    from pgokit.api.viewing import check as check
+    from pgokit.api.viewing import diff as diff
+    from pgokit.api.viewing import export as export
+    from pgokit.api.viewing import report as report
+    from pgokit.api.viewing import top as top
     from pgokit.core.ledger import Ledger as Ledger
     from pgokit.heap.dumps import HeapBlock as HeapBlock
     from pgokit.heap.dumps import HeapDump as HeapDump
@@ -45,6 +56,10 @@ if TYPE_CHECKING:
     from pgokit.heap.records import HeapFrame as HeapFrame
     from pgokit.heap.records import HeapRecord as HeapRecord
     from pgokit.heap.verdicts import HeapThresholds as HeapThresholds
+    from pgokit.reporting.comparing import Difference as Difference
+    from pgokit.reporting.fit import Fit as Fit
+    from pgokit.reporting.listing import Annotation as Annotation
+    from pgokit.reporting.ranking import Ranking as Ranking
     from pgokit.sample.function import FunctionProfile as FunctionProfile
     from pgokit.sample.overlap import Overlap as Overlap
     from pgokit.sample.overlap import OverlapCounts as OverlapCounts

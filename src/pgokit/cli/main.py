@@ -16,6 +16,12 @@ VERBS = {
     "gen": "make a profile from a recording and its binary",
     "merge": "add profiles together, or convert one",
     "show": "say what a recording or profile is and holds",
+    "top": "list the hottest functions, lines, calls or contexts",
+    "annotate": "show a function's source with its samples or bytes",
+    "diff": "say how alike two profiles are, and what changed",
+    "check": "say how much of a profile still fits a build",
+    "report": "write a web page with a flame graph, tables and source",
+    "export": "write a profile as pprof, folded stacks, CSV or Parquet",
 }
 
 _EXAMPLES = """\
@@ -23,6 +29,7 @@ examples:
   pgokit gen perf.data --binary app -o app.afdo
   pgokit merge monday.afdo tuesday.afdo -o week.afdo
   pgokit show week.afdo
+  pgokit top week.afdo --binary app
 """
 
 

@@ -1,0 +1,257 @@
+"""`top`, `annotate`, `diff`, `check`, `report` and `export`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from pgokit.api.inputs import HEAP_KINDS, require_sample_profile
+from pgokit.api.kinds import Kind, detect_kind
+from pgokit.core.errors import UsageError
+from pgokit.core.source import Source, StrPath
+from pgokit.heap.profile import HeapProfile
+from pgokit.heap.reading import read_heap
+from pgokit.heap.verdicts import HeapThresholds
+from pgokit.reporting.ranking import Ranking, rank
+from pgokit.reporting.subject import Subject
+from pgokit.reporting.unfolding import heap_stacks, sample_stacks
+
+if TYPE_CHECKING:
+    from pgokit.binary.program import Program
+    from pgokit.reporting.comparing import Difference
+    from pgokit.reporting.fit import Fit
+    from pgokit.reporting.listing import Annotation
+    from pgokit.reporting.sources import Sources
+    from pgokit.sample.profile import SampleProfile
+
+Profile: TypeAlias = "StrPath | SampleProfile | HeapProfile"
+Binaries: TypeAlias = StrPath | Sequence[StrPath]
+
+
+def top(
+    profile: Profile,
+    view: str | None = None,
+    *,
+    by: str | None = None,
+    match: str | None = None,
+    exclude: str | None = None,
+    limit: int | None = 20,
+    binary: Binaries = (),
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> Ranking:
+    """The heaviest functions, lines, calls or contexts of a profile.
+
+    Args:
+        profile: A profile or its file. With `binary`, a raw heap dump will do.
+        view: "functions", "lines", "calls", "contexts", or "mixed" for the allocation sites whose contexts
+            disagree. By default, the functions of a sample profile and the contexts of a heap profile.
+        by: The column to rank by, such as "own", "inclusive", "bytes", "cold_bytes", "count" or "lifetime".
+        match: Keep the rows with a function in whose name this regular expression is found.
+        exclude: Leave out those with such a function.
+        limit: The most rows, or None for all.
+        binary: The program, or several, from which to take names, files and lines.
+        debug_file: The file with the program's debug info, or a folder to look in.
+        thresholds: Where cold and hot begin in a heap profile.
+    """
+    _check_limit(limit)
+    subject = _subject(profile, _programs(binary, debug_file), thresholds)
+    return rank(subject, view, by, match, exclude, limit)
+
+
+def annotate(
+    profile: Profile,
+    function: str,
+    *,
+    binary: Binaries = (),
+    source_map: Mapping[str, StrPath] | None = None,
+    context: int = 3,
+    limit: int | None = 5,
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> "Annotation":
+    """A function's source lines with their samples or bytes. Other arguments are those of `top`.
+
+    Args:
+        function: A linkage name, a demangled name with or without parameters, or a regular expression.
+        source_map: From folders as the debug info names them to where they are now.
+        context: How many lines of source to add around each line that the profile has.
+        limit: The most functions, if several match.
+    """
+    from pgokit.reporting import listing
+
+    _check_limit(limit)
+    if context < 0:
+        raise UsageError(f"the context must be 0 lines or more, not {context}")
+    subject = _subject(profile, _programs(binary, debug_file), thresholds)
+    return listing.annotate(subject, function, _sources(source_map, subject), context, limit)
+
+
+def diff(
+    old: Profile,
+    new: Profile,
+    *,
+    by: str | None = None,
+    match: str | None = None,
+    limit: int | None = 10,
+    binary: Binaries = (),
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> "Difference":
+    """How alike two profiles are, and which functions' shares changed. Other arguments are those of `top`.
+
+    Args:
+        by: "own" or "inclusive" for sample profiles; "bytes", "cold_bytes", "count" or "inclusive" for heap.
+        limit: The most functions in each list.
+    """
+    from pgokit.reporting.comparing import Pair, compare
+
+    _check_limit(limit)
+    _check_one_pipe(old, new)
+    programs = _programs(binary, debug_file)
+    pair = Pair(_subject(old, programs, thresholds), _subject(new, programs, thresholds))
+    return compare(pair, by, match, limit)
+
+
+def check(
+    profile: Profile,
+    *,
+    binary: Binaries,
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> "Fit":
+    """How much of a profile a compiler could use on the code of `binary`, and what was likely renamed."""
+    from pgokit.reporting import fit
+
+    if not (programs := _programs(binary, debug_file)):
+        raise UsageError("name the binary to check the profile against")
+    return fit.check(_load(profile, programs, thresholds))
+
+
+def report(
+    profile: Profile,
+    output: StrPath,
+    *,
+    base: "Profile | None" = None,
+    binary: Binaries = (),
+    source_map: Mapping[str, StrPath] | None = None,
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> list[str]:
+    """Writes a web page that needs no other file. Returns the page's notes on what it leaves out.
+
+    Args:
+        base: An earlier profile to compare with. Other arguments are those of `top` and `annotate`.
+    """
+    from pgokit.reporting.page.writing import write_page
+
+    _check_one_pipe(profile, base)
+    check_not_input(output, profile, base, *_listed(binary))
+    programs = _programs(binary, debug_file)
+    subject = _subject(profile, programs, thresholds)
+    earlier = None if base is None else _load(base, programs, thresholds)
+    return write_page(subject, earlier, _sources(source_map, subject), output)
+
+
+def export(
+    profile: Profile,
+    output: StrPath,
+    *,
+    format: str | None = None,
+    table: str | None = None,
+    by: str | None = None,
+    binary: Binaries = (),
+    debug_file: StrPath | None = None,
+    thresholds: HeapThresholds | None = None,
+) -> None:
+    """Writes a profile for other tools. Other arguments are those of `top`.
+
+    Args:
+        format: "pprof", "folded", "csv" or "parquet". By default, the output's suffix decides.
+        table: For csv and parquet: "stacks" (the default), "functions", "lines" or "calls".
+        by: For a heap profile's folded stacks: "bytes" (the default), "cold_bytes" or "count".
+    """
+    from pgokit.reporting.exports import writing
+
+    format = writing.choose_format(output, format)
+    writing.check_options(format, table, by)
+    check_not_input(output, profile, *_listed(binary))
+    writing.write(_subject(profile, _programs(binary, debug_file), thresholds), output, format, table, by)
+
+
+def _subject(profile: Profile, programs: "list[Program]", thresholds: HeapThresholds | None) -> Subject:
+    subject = _load(profile, programs, thresholds)
+    subject.warn_of_gaps()
+    return subject
+
+
+def _load(profile: Profile, programs: "list[Program]", thresholds: HeapThresholds | None) -> Subject:
+    name, loaded = "the profile", profile
+    if isinstance(profile, str | os.PathLike):
+        with Source(profile) as source:
+            name, loaded = source.name, _read(source, programs, thresholds)
+    if isinstance(loaded, HeapProfile):
+        return Subject(name, heap_stacks(loaded._tables, thresholds), programs)
+    from pgokit.sample.profile import SampleProfile
+
+    if not isinstance(loaded, SampleProfile):
+        raise UsageError(f"expected a profile or a path, not {type(profile).__name__}")
+    if thresholds is not None:
+        raise UsageError(f"the cold and hot thresholds are for heap profiles, and {name} is a sample profile")
+    return Subject(name, sample_stacks(loaded._tables), programs)
+
+
+def _read(
+    source: Source, programs: "list[Program]", thresholds: HeapThresholds | None
+) -> "SampleProfile | HeapProfile":
+    kind = detect_kind(source.head)
+    if kind is Kind.HEAP_DUMP and programs:
+        from pgokit.api.heap_building import build_heap_profile
+
+        return build_heap_profile([source], binaries=programs, thresholds=thresholds)
+    if kind in HEAP_KINDS:
+        return read_heap(source)
+    from pgokit.sample.profile import SampleProfile
+    from pgokit.sample.reading import read_tables
+
+    require_sample_profile(source)
+    return SampleProfile._of(read_tables(source, None))
+
+
+def _listed(binary: Binaries) -> list[StrPath]:
+    return [binary] if isinstance(binary, str | os.PathLike) else list(binary)
+
+
+def _programs(binary: Binaries, debug_file: StrPath | None) -> "list[Program]":
+    if not (paths := _listed(binary)):
+        if debug_file is not None:
+            raise UsageError("a debug file needs its binary")
+        return []
+    from pgokit.binary.program import Program
+
+    if len(paths) > 1 and debug_file is not None and not Path(debug_file).is_dir():
+        raise UsageError("for several binaries, name the folder of their debug files")
+    return [Program(path, debug_file) for path in paths]
+
+
+def _sources(source_map: Mapping[str, StrPath] | None, subject: Subject) -> "Sources":
+    from pgokit.reporting.sources import Sources
+
+    return Sources(source_map or {}, [Path(program.path).parent for program in subject.programs])
+
+
+def _check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise UsageError(f"the limit must be 1 or more, not {limit}")
+
+
+def _check_one_pipe(first: object, second: object) -> None:
+    if first == "-" and second == "-":
+        raise UsageError("only one profile can come from standard input")
+
+
+def check_not_input(output: StrPath, *inputs: object) -> None:
+    """Nothing reads a report back, so writing one over its input would lose the input."""
+    paths = [path for path in inputs if isinstance(path, str | os.PathLike) and path != "-"]
+    if os.path.realpath(output) in map(os.path.realpath, paths):
+        raise UsageError(f"{os.fspath(output)} is an input; write to another file")

@@ -1,0 +1,118 @@
+"""`pgokit check`."""
+
+import argparse
+from collections.abc import Sized
+
+from pgokit.api.viewing import check, check_not_input
+from pgokit.cli import viewing
+from pgokit.cli.console import say
+from pgokit.cli.screen import Column, Row, Screen, Text
+from pgokit.cli.viewing import amount, located, percent, quantity
+from pgokit.core.errors import UsageError
+from pgokit.reporting.fit import Fit
+
+_EXAMPLES = """\
+examples:
+  pgokit check app.afdo --binary app --fail-under 95
+  pgokit check app.afdo --binary app --renames pairs.txt
+  pgokit merge app.afdo --rename pairs.txt -o renamed.afdo
+"""
+_MEANINGS = {
+    "matched": "match",
+    "gone": "in functions that are gone",
+    "checksum": "in functions whose probe checksum differs",
+    "moved": "on lines that have moved",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("profile", metavar="PROFILE", help="a sample profile or a heap profile")
+    add(
+        "--fail-under",
+        type=viewing.percentage,
+        default=0.8,
+        metavar="PERCENT",
+        help="exit 1 if less matches (default: 80)",
+    )
+    add("--renames", metavar="FILE", help="write the likely renames, for `pgokit merge --rename`")
+    viewing.add_print_options(parser, 10, "functions and renames to print")
+    viewing.add_input_options(parser, "a build of the code that the profile is to be used on")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.renames == "-":
+        raise UsageError("--renames needs a file, as the result goes to standard output")
+    if arguments.renames:
+        check_not_input(arguments.renames, arguments.profile, *arguments.binary)
+    fit = check(arguments.profile, **viewing.input_options(arguments))
+    if arguments.renames:
+        fit.write_renames(arguments.renames)
+    failed = viewing.falls_short(fit.share, arguments.fail_under)
+    if arguments.json:
+        viewing.print_result(fit, passed=not failed)
+    else:
+        _show(Screen(arguments.width), fit, arguments.limit or None, arguments.renames)
+    if failed:
+        say(f"pgokit: {fit.share:.2%} of the profile matches, under {arguments.fail_under * 100:g}%")
+    return int(failed)
+
+
+def _show(screen: Screen, fit: Fit, limit: int | None, renames_path: str | None) -> None:
+    rows = [
+        Row([amount(weight, fit.unit), percent(weight, fit.total)], Text(before=meaning))
+        for key, meaning in _MEANINGS.items()
+        if (weight := getattr(fit, key)) or key != "checksum"
+    ]
+    if fit.misplaced:
+        rows.append(
+            Row(
+                (),
+                Text(
+                    before=f"  of which {amount(fit.misplaced, fit.unit)} would land on other code",
+                    style="dim",
+                ),
+            )
+        )
+    screen.table([Column(fit.unit, 8), Column("%")], "", rows)
+    if fit.functions:
+        screen.say()
+        rows = [
+            Row(
+                [amount(row["lost"], fit.unit), percent(row["lost"], fit.total), row["problem"]], located(row)
+            )
+            for row in fit.functions[:limit]
+        ]
+        screen.table(
+            [Column("lost", 7), Column("%"), Column("problem", 8, "<")],
+            "function",
+            rows + _more(fit.functions, rows),
+        )
+    if fit.renames:
+        screen.say()
+        rows = []
+        for rename in fit.renames[:limit]:
+            rows.append(Row([percent(rename["inclusive"], fit.total)], Text(rename["old_function"])))
+            rows.append(Row((), Text(rename["new_function"], "  -> ")))
+            rows.append(Row((), Text(before="     " + ", ".join(rename["clues"]), style="dim")))
+        screen.table([Column("%")], "likely renames", rows + _more(fit.renames, fit.renames[:limit]))
+        screen.say()
+        step = (
+            f"`pgokit merge --rename {renames_path}` applies them"
+            if renames_path
+            else "--renames FILE writes them"
+        )
+        screen.say(
+            f"With {quantity(len(fit.renames), 'renames')}, {percent(fit.share_after_renames)} would match. {step}."
+        )
+    if fit.notes:
+        screen.say()
+    for note in fit.notes:
+        screen.say(f"Note: {note}.", "dim")
+    screen.show()
+
+
+def _more(found: Sized, shown: Sized) -> list[Row]:
+    left = len(found) - len(shown)
+    return [Row((), Text(before=f"and {left:,} more; --limit 0 lists all", style="dim"))] * (left > 0)

@@ -1,0 +1,89 @@
+"""`pgokit diff`."""
+
+import argparse
+
+from pgokit.api.viewing import diff
+from pgokit.cli import viewing
+from pgokit.cli.console import say
+from pgokit.cli.screen import Column, Row, Screen, Text
+from pgokit.cli.viewing import percent, quantity
+from pgokit.reporting.comparing import Difference
+
+_EXAMPLES = """\
+examples:
+  pgokit diff june.afdo july.afdo
+  pgokit diff production.afdo benchmark.afdo --fail-under 80
+  pgokit diff old.memprofdata new.memprofdata --binary old/app --binary app --by cold-bytes
+"""
+_COLUMNS = (Column("old", 7), Column("new", 8), Column("change"))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("old", metavar="OLD", help="a sample profile or a heap profile")
+    add("new", metavar="NEW", help="another of the same kind")
+    add("--by", metavar="COLUMN", help="own or inclusive; for heap: bytes, cold-bytes, count or inclusive")
+    add("--match", metavar="REGEX", help="list only the functions that match")
+    add(
+        "--fail-under",
+        type=viewing.percentage,
+        default=0,
+        metavar="PERCENT",
+        help="exit 1 if the similarity is lower",
+    )
+    viewing.add_print_options(parser, 10, "functions in each list")
+    viewing.add_input_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = viewing.input_options(arguments)
+    result = diff(
+        arguments.old,
+        arguments.new,
+        by=arguments.by,
+        match=arguments.match,
+        limit=arguments.limit or None,
+        **options,
+    )
+    failed = viewing.falls_short(result.similarity, arguments.fail_under)
+    if arguments.json:
+        viewing.print_result(result, passed=not failed)
+    else:
+        _show(Screen(arguments.width), result)
+    if failed:
+        say(f"pgokit: the similarity is {result.similarity:.2%}, under {arguments.fail_under * 100:g}%")
+    return int(failed)
+
+
+def _show(screen: Screen, result: Difference) -> None:
+    by_functions = f", {percent(result.function_similarity)} by functions" * (result.compared != "functions")
+    screen.say(f"Similarity: {percent(result.similarity)} by {result.compared}{by_functions}", "bold")
+    screen.say(
+        f"Old: {quantity(result.old_total, result.unit)}. New: {quantity(result.new_total, result.unit)}."
+    )
+    if result.old_cold_share is not None and result.new_cold_share is not None:
+        screen.say(
+            f"Cold: {percent(result.old_cold_share)} of the old bytes, {percent(result.new_cold_share)} of the new."
+        )
+    for name, found in result.found.items():
+        if not found:
+            continue
+        listed = getattr(result, name)
+        rows = [
+            Row(
+                [percent(row["old_share"]), percent(row["new_share"]), f"{row['change']:+.2%}"],
+                Text(row["function"]),
+                "red" if row["change"] > 0 else "green",
+            )
+            for row in listed
+        ]
+        screen.say()
+        screen.table(
+            _COLUMNS,
+            f"{name}: {f'{len(listed):,} of ' * (len(listed) < found)}{quantity(found, 'functions')}",
+            rows,
+        )
+    if not any(result.found.values()):
+        screen.say("No function's share has changed.")
+    screen.show()

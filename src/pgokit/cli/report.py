@@ -1,0 +1,42 @@
+"""`pgokit report`."""
+
+import argparse
+
+from pgokit.api.viewing import report
+from pgokit.cli import viewing
+from pgokit.cli.console import print_json, say
+from pgokit.core.errors import UsageError
+
+_EXAMPLES = """\
+examples:
+  pgokit report app.afdo --binary app -o report.html
+  pgokit report july.afdo --base june.afdo
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("profile", metavar="PROFILE", help="a sample profile or a heap profile")
+    add("-o", "--output", default="report.html", metavar="FILE", help="default: report.html")
+    add("--base", metavar="PROFILE", help="an earlier profile to compare with")
+    viewing.add_source_option(parser)
+    add("--json", action="store_true", help="print what was written and left out as JSON")
+    viewing.add_input_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.json and arguments.output == "-":
+        raise UsageError("--json and -o - would both write to standard output")
+    options = viewing.input_options(arguments)
+    notes = report(
+        arguments.profile,
+        arguments.output,
+        base=arguments.base,
+        source_map=dict(arguments.source_map),
+        **options,
+    )
+    if arguments.json:
+        print_json({"output": arguments.output, "notes": notes})
+    elif arguments.output != "-":
+        say("\n  ".join([f"wrote {arguments.output}", *notes]))

@@ -1,0 +1,187 @@
+"""`pgokit top`."""
+
+import argparse
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pgokit.api.viewing import top
+from pgokit.cli import viewing
+from pgokit.cli.screen import Column, Row, Screen, Text
+from pgokit.cli.viewing import amount, located, percent, quantity
+from pgokit.reporting.naming import is_library
+from pgokit.reporting.ranking import Ranking
+
+_EXAMPLES = """\
+examples:
+  pgokit top app.afdo --by inclusive
+  pgokit top app.afdo --binary app --lines --match '^parse'
+  pgokit top app.memprofdata --binary app --by cold-bytes
+  pgokit top app.memprofdata --binary app --mixed
+"""
+_VIEWS = {
+    "functions": "functions, with their inlined copies (default for sample profiles)",
+    "lines": "source lines",
+    "calls": "call sites with their targets",
+    "contexts": "calling contexts (default for heap profiles)",
+    "mixed": "allocation sites whose contexts disagree on being cold or hot",
+}
+_ROWS = {"calls": "call sites", "mixed": "mixed allocation sites"}
+_HEADINGS = {
+    "cold_bytes": "cold bytes",
+    "not_cold_contexts": "not cold",
+    "cold_contexts": "cold",
+    "hot_contexts": "hot",
+}
+_VERDICT_STYLES = {"cold": "cyan", "hot": "red"}
+_TARGETS_SHOWN = 6
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("profile", metavar="PROFILE", help="a sample profile or a heap profile")
+    views = parser.add_argument_group("what to list").add_mutually_exclusive_group()
+    for view, meaning in _VIEWS.items():
+        views.add_argument(f"--{view}", dest="view", action="store_const", const=view, help=meaning)
+    add(
+        "--by",
+        metavar="COLUMN",
+        help="own, inclusive or total; for heap: bytes, cold-bytes, count or lifetime",
+    )
+    add("--match", metavar="REGEX", help="keep rows with a function that matches")
+    add("--exclude", metavar="REGEX", help="leave out rows with a function that matches")
+    add(
+        "--depth",
+        type=viewing.whole_number,
+        default=4,
+        metavar="N",
+        help="lines for each context; 0 for all frames (default: 4)",
+    )
+    viewing.add_print_options(parser, 20, "rows")
+    viewing.add_input_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    ranking = top(
+        arguments.profile,
+        arguments.view,
+        by=arguments.by,
+        match=arguments.match,
+        exclude=arguments.exclude,
+        limit=arguments.limit or None,
+        **viewing.input_options(arguments),
+    )
+    if arguments.json:
+        viewing.print_result(ranking)
+        return
+    screen = Screen(arguments.width)
+    screen.say(_heading(ranking))
+    if ranking.rows:
+        screen.say()
+        _list(screen, ranking, arguments.depth)
+    if hints := list(_hints(ranking, arguments)):
+        screen.say()
+    for hint in hints:
+        screen.say(hint, "dim")
+    screen.show()
+
+
+def _heading(ranking: Ranking) -> str:
+    verdicts = ", ".join(f"{percent(size, ranking.total)} {name}" for name, size in ranking.verdicts.items())
+    whole = quantity(ranking.total, ranking.unit) + (f" allocated: {verdicts}" if verdicts else "")
+    noun, by = _ROWS.get(ranking.view, ranking.view), ranking.by.replace("_", " ")
+    if not ranking.rows:
+        return f"{whole}. No {noun} to list."
+    some = f"Top {len(ranking.rows):,} of " if len(ranking.rows) < ranking.found else ""
+    return f"{whole}. {some}{quantity(ranking.found, noun)}, by {by}:"
+
+
+def _list(screen: Screen, ranking: Ranking, depth: int) -> None:
+    needs = {
+        "verdict": 8,
+        "own": 7,
+        "bytes": 7,
+        "calls": 7,
+        "cold_bytes": 5,
+        "inclusive": 4,
+        "count": 3,
+        "lifetime": 2,
+    }
+    if ranking.view == "mixed":
+        needs = {
+            "cold_bytes": 7,
+            "bytes": 6,
+            "cold_contexts": 5,
+            "not_cold_contexts": 5,
+            "hot_contexts": 4,
+            "depth": 3,
+        }
+    elif "verdict" in ranking.rows[0]:
+        del needs["cold_bytes"]
+    needs |= {ranking.by: 9}
+    keys = [key for key in needs if key in ranking.rows[0]]
+    with_share = (
+        {"own", "inclusive", "bytes"}
+        if ranking.unit == "samples"
+        else {ranking.by} & {"bytes", "cold_bytes", "inclusive"}
+    )
+    columns = []
+    for key in keys:
+        columns.append(Column(_HEADINGS.get(key, key), needs[key], "<" if key == "verdict" else ">"))
+        columns += [Column("%", needs[key] - 1)] if key in with_share else []
+
+    rows = []
+    for row in ranking.rows:
+        cells = []
+        for key in keys:
+            cells.append(_cell(key, row[key], ranking.unit))
+            cells += [percent(row[key], ranking.total)] if key in with_share else []
+        rows.append(Row(cells, located(row), _VERDICT_STYLES.get(row.get("verdict", ""), "")))
+        rows += (Row((), text) for text in _callers(row.get("callers", []), depth))
+        rows += (Row((), text) for text in _targets(row.get("targets", []), ranking))
+        for example in row.get("examples", []):
+            rows.append(Row((), located(example, f"  {example['verdict']} from ", style="dim")))
+    screen.table(columns, "function", rows)
+
+
+def _cell(key: str, value: Any, unit: str) -> str:
+    if key == "lifetime":
+        return f"{value:,.1f} s" if value >= 1 else f"{value * 1000:.0f} ms"
+    return (
+        value
+        if key == "verdict"
+        else amount(value, unit if key in ("bytes", "cold_bytes", "inclusive") else "")
+    )
+
+
+def _callers(frames: list[Mapping[str, Any]], depth: int) -> Iterator[Text]:
+    """With a limit on the depth, a run of frames in the C++ library is shown by its outermost."""
+    shown = 1
+    for number, (frame, caller) in enumerate(zip(frames, [*frames[1:], None], strict=False)):
+        if depth and caller and is_library(frame["symbol"]) and is_library(caller["symbol"]):
+            continue
+        shown += 1
+        if depth and shown > depth:
+            return
+        more = len(frames) - number - 1 if shown == depth else 0
+        yield located(frame, "  from ", f"  (and {more:,} more)" if more else "", "dim")
+
+
+def _targets(targets: list[Mapping[str, Any]], ranking: Ranking) -> Iterator[Text]:
+    whole = sum(target[ranking.by] for target in targets)
+    for target in targets[:_TARGETS_SHOWN]:
+        share = f"{percent(target[ranking.by], whole):>6} " if len(targets) > 1 else ""
+        yield Text(target["function"], f"  -> {share}", "  (inlined)" * target["inlined"], "dim")
+    if len(targets) > _TARGETS_SHOWN:
+        yield Text(before=f"  and {len(targets) - _TARGETS_SHOWN:,} more, which --json lists", style="dim")
+
+
+def _hints(ranking: Ranking, arguments: argparse.Namespace) -> Iterator[str]:
+    if ranking.verdicts and not ranking.verdicts["cold"] and arguments.cold_lifetime is None:
+        yield "Nothing is cold, which takes a mean lifetime of 200 s. For a short run, try --cold-lifetime 1."
+    if not arguments.binary and any(row["symbol"][:1].isdigit() for row in ranking.rows):
+        yield "This profile has hashes for names. --binary adds names, files and lines."
+    elif not ranking.rows and not arguments.binary and arguments.match:
+        yield "If the profile has hashes for names, --match needs --binary."
+    if any(row["line"] is None and row.get("offset", 0) >= 1 << 15 for row in ranking.rows):
+        yield "An offset such as +65501 is negative and has wrapped around; `pgokit annotate` explains it."

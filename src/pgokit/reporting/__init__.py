@@ -1,0 +1,1 @@
+"""From a profile to something to look at: rankings, listings, comparisons, a web page and exports."""

@@ -1,0 +1,61 @@
+"""The functions of a program, found by the hash that profiles know them by."""
+
+import numpy as np
+
+from pgokit.binary.program import Program
+from pgokit.core.columns import I64, U64, find_sorted
+from pgokit.core.names import UNIQUE_SUFFIX, canonical_name, guids, to_text
+from pgokit.sample.tables import NONE
+
+
+class Catalog:
+    """A row for each function that the debug info, the probes or the symbols name, by ascending GUID.
+
+    Args:
+        unique_suffixes: Whether the profile's names keep the suffix of -funique-internal-linkage-names.
+    """
+
+    def __init__(self, program: Program, *, unique_suffixes: bool) -> None:
+        self.program, self._unique_suffixes = program, unique_suffixes
+        names: list[bytes] = []
+        files, first_lines = np.empty(0, np.int64), np.empty(0, np.uint32)
+        if program.has_debug_info:
+            declared = program.debug_info.declarations()
+            names += (self.key(program.debug_info.names[name]) for name in declared.name.tolist())
+            files, first_lines = declared.file, declared.first_line
+        symbols = program.function_symbols
+        symbol_keys = [self._symbol_key(name) for name in symbols.names(np.arange(len(symbols)))]
+        first_symbol = len(names)
+        names += symbol_keys
+        if program.has_pseudo_probes:
+            descriptors = program.probes.descriptors
+            names += map(self.key, descriptors.names(np.arange(len(descriptors))))
+        hashes = guids(names)
+        self.symbol_guids: U64 = hashes[first_symbol : first_symbol + len(symbols)]
+        self.guids, rows = np.unique(hashes, return_index=True)
+        self.names = [names[row] for row in rows.tolist()]
+        rows = np.where(rows < len(files), rows, NONE)
+        self.first_lines: I64 = np.append(first_lines, 0)[rows].astype(np.int64)
+        self._files: I64 = np.append(files, NONE)[rows]
+
+    def find(self, wanted: U64) -> I64:
+        return find_sorted(self.guids, wanted)
+
+    def files(self, rows: I64) -> list[str | None]:
+        """The source file that declares each function."""
+        return self.paths(self._files[rows])
+
+    def paths(self, file_ids: I64) -> list[str | None]:
+        if not self.program.has_debug_info:
+            return [None] * len(file_ids)
+        distinct, which = np.unique(file_ids, return_inverse=True)
+        paths = [to_text(path) or None for path in self.program.debug_info.file_paths(distinct)]
+        return [paths[number] for number in which.tolist()]
+
+    def key(self, name: bytes) -> bytes:
+        """The name under which a compiler looks the function up in the profile."""
+        return canonical_name(name, keep_unique_suffix=self._unique_suffixes)
+
+    def _symbol_key(self, symbol: bytes) -> bytes:
+        """Symbols also name parts and copies of a function, such as `f.cold` and `f.isra.0`."""
+        return self.key(symbol) if UNIQUE_SUFFIX in symbol else symbol.partition(b".")[0] or symbol

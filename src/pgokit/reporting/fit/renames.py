@@ -1,0 +1,139 @@
+"""Guesses what the functions that are gone are called now."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pgokit.core.columns import U64
+from pgokit.reporting.code import ANYTHING, Places
+from pgokit.reporting.naming import demangle, last_part
+
+# No one clue is enough: a new function may take an old one's place in a caller, and small ones look alike.
+_STRONG, _WEAK, _ENOUGH = 2, 1, 3
+_DISTINCTIVE_LINES = 4
+# A mark that more new functions have than this points to none of them.
+_COMMON = 30
+
+
+@dataclass
+class Sketch:
+    """What there is to recognise a function by. `callers` holds pairs of a GUID and an offset."""
+
+    symbol: bytes | None
+    checksum: int = 0
+    places: set[tuple[int, int]] = field(default_factory=set)
+    callees: set[int] = field(default_factory=set)
+    callers: set[tuple[int, int]] = field(default_factory=set)
+
+    @cached_property
+    def name(self) -> str:
+        return demangle(self.symbol) if self.symbol else ""
+
+    @cached_property
+    def last_name(self) -> str:
+        return last_part(self.name)
+
+    def marks(self) -> Iterator[Hashable]:
+        yield from (("called by", caller) for caller, _ in self.callers)
+        yield from (("calls", callee) for callee in self.callees)
+        yield "lines", frozenset(self.places)
+        if self.checksum:
+            yield "checksum", self.checksum
+        if self.name:
+            yield "name", self.last_name
+            yield "all but scopes", self.name[self.name.find(self.last_name) :]
+
+
+@dataclass(frozen=True)
+class Rename:
+    old: int
+    new: int
+    clues: list[str]
+
+
+def fill_in(sketches: Mapping[int, Sketch], places: Places) -> None:
+    """Adds each function's lines, callees and callers to its sketch."""
+    guids: U64 = np.array(list(sketches), np.uint64)
+    places = places[np.isin(places.function, guids) | np.isin(places.callee, guids)].distinct()
+    columns = (places.function, places.offset, places.detail, places.callee)
+    for function, offset, detail, callee in zip(*(column.tolist() for column in columns), strict=True):
+        if own := sketches.get(function):
+            if offset < 1 << 15:
+                own.places.add((offset, detail))
+            if callee > ANYTHING and callee != function:
+                own.callees.add(callee)
+        if callee != function and (called := sketches.get(callee)):
+            called.callers.add((function, offset))
+
+
+def suggest(gone: Mapping[int, Sketch], new: Mapping[int, Sketch]) -> list[Rename]:
+    """Pairs that are each other's best match. What one round finds is a clue in the next."""
+    marked = defaultdict(list)
+    for guid, sketch in new.items():
+        for mark in sketch.marks():
+            marked[mark].append(guid)
+    found: dict[int, Rename] = {}
+    waiting = dict(gone)
+    while renames := _round(waiting, new, marked, taken={rename.new for rename in found.values()}):
+        found |= {rename.old: rename for rename in renames}
+        now = {rename.old: rename.new for rename in renames}
+        waiting = {guid: sketch for guid, sketch in waiting.items() if guid not in found}
+        for sketch in waiting.values():
+            sketch.callees = {now.get(callee, callee) for callee in sketch.callees}
+            sketch.callers = {(now.get(caller, caller), offset) for caller, offset in sketch.callers}
+    return list(found.values())
+
+
+def _round(
+    gone: Mapping[int, Sketch],
+    new: Mapping[int, Sketch],
+    marked: Mapping[Hashable, list[int]],
+    taken: set[int],
+) -> list[Rename]:
+    scored = []
+    for old, sketch in gone.items():
+        lists = (marked.get(mark, []) for mark in sketch.marks())
+        for candidate in {guid for guids in lists if len(guids) <= _COMMON for guid in guids} - taken:
+            clues = _clues(sketch, new[candidate])
+            if sum(clues.values()) >= _ENOUGH:
+                score = sum(clues.values()), _resemblance(sketch.name, new[candidate].name)
+                scored.append((score, Rename(old, candidate, list(clues))))
+    scores = defaultdict(list)
+    for score, rename in scored:
+        scores[rename.old].append(score)
+        scores[rename.new].append(score)
+    return [
+        rename
+        for score, rename in scored
+        if all(sum(other >= score for other in scores[guid]) == 1 for guid in (rename.old, rename.new))
+    ]
+
+
+def _clues(old: Sketch, new: Sketch) -> dict[str, int]:
+    clues = {}
+    if old.callers & new.callers:
+        clues["called from the same place"] = _STRONG
+    elif {caller for caller, _ in old.callers} & {caller for caller, _ in new.callers}:
+        clues["same caller"] = _WEAK
+    likeness = _STRONG if len(old.places) >= _DISTINCTIVE_LINES else _WEAK
+    if old.checksum:
+        if old.checksum == new.checksum:
+            clues["same checksum"] = likeness
+    elif old.places and old.places <= new.places:
+        # A heap profile has only some of a function's lines, and so has one whose zeros were dropped.
+        clues["same lines"] = likeness if 2 * len(old.places) > len(new.places) else _WEAK
+    if old.callees and old.callees <= new.callees:
+        clues["same calls"] = _WEAK
+    if old.name and old.last_name == new.last_name:
+        clues["same name but for scope or signature"] = _STRONG
+    elif clues and _resemblance(old.last_name, new.last_name) >= 0.6:
+        clues["similar name"] = _WEAK
+    return clues
+
+
+def _resemblance(old: str, new: str) -> float:
+    return difflib.SequenceMatcher(None, old[:300], new[:300], autojunk=False).ratio() if old else 0

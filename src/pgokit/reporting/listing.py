@@ -1,0 +1,201 @@
+"""Functions' source lines with their counts."""
+
+import difflib
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pgokit.core.columns import I64, U64
+from pgokit.core.errors import InputError, UsageError
+from pgokit.core.names import guid, to_bytes
+from pgokit.reporting.naming import shorten
+from pgokit.reporting.sources import Sources
+from pgokit.reporting.stacks import Calls
+from pgokit.reporting.subject import Row, Subject, as_rows
+from pgokit.reporting.views import counted_calls, describe_calls, functions
+from pgokit.sample.tables import NONE
+
+_SOURCE_HINT = "say where it is now with --source-map OLD=NEW"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotation:
+    """The result of `annotate`.
+
+    Attributes:
+        unit: "samples" or "bytes".
+        total: The whole profile's.
+        found: How many functions matched, before the limit.
+        functions: Plain dictionaries, heaviest first, each with its `lines`.
+        notes: What could not be shown, and why.
+    """
+
+    unit: str
+    total: int
+    found: int
+    functions: list[dict[str, Any]] = field(repr=False)
+    notes: list[str]
+
+
+def annotate(subject: Subject, wanted: str, sources: Sources, context: int, limit: int | None) -> Annotation:
+    view = functions(subject)
+    has_lines = np.bincount(subject.stacks.frames.function, minlength=len(subject.stacks.guids)) > 0
+    chosen = np.zeros(len(has_lines), bool)
+    chosen[_find(subject, wanted, np.flatnonzero(has_lines))] = True
+    rows = view.ranked(subject, "inclusive", chosen, limit)
+    listings = list_lines(subject, rows, sources, context)
+    notes = [f"cannot read {path}; {_SOURCE_HINT}" for path in sources.missing]
+    if not subject.programs:
+        notes.append("lines are shown by their offsets; --binary adds the source")
+    return Annotation(
+        unit=subject.stacks.unit,
+        total=subject.stacks.total,
+        found=int(chosen.sum()),
+        functions=[
+            row | {"lines": lines} for row, lines in zip(as_rows(view.columns(rows)), listings, strict=True)
+        ],
+        notes=notes,
+    )
+
+
+def _find(subject: Subject, wanted: str, candidates: I64) -> I64:
+    """By the first of these that finds any: whole name or hash, name without parameters, regular expression."""
+    names, guids = subject.names[candidates], subject.stacks.guids[candidates]
+    found = (subject.symbols[candidates] == wanted) | (names == wanted) | np.isin(guids, _hashes(wanted))
+    if not found.any():
+        scoped = [wanted in name and f"::{shorten(name)}".endswith(f"::{wanted}") for name in names]
+        found = np.array(scoped, bool)
+    if not found.any():
+        try:
+            found = subject.matching(wanted)[candidates]
+        except UsageError:  # Such as `operator+(`, which was meant as a name.
+            found = np.array([wanted in name for name in names], bool)
+    if found.any():
+        return candidates[found]
+    close = difflib.get_close_matches(wanted, sorted({shorten(name) for name in names}), n=3)
+    hint = f"did you mean {' or '.join(close)}?" if close else "`pgokit top --functions` lists those it has"
+    if not subject.programs and None in subject.stacks.symbols:
+        hint = "it has hashes for names, so name the program with --binary"
+    raise InputError(subject.name, f"has no function that matches {wanted!r}", hint=hint)
+
+
+def _hashes(name: str) -> U64:
+    """What the name may stand for: its own hash, or a hash that is written out."""
+    hashes = [guid(to_bytes(name))]
+    if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", name):
+        hashes.append(int(name, 16))
+    return np.array(hashes, np.uint64)
+
+
+def list_lines(subject: Subject, chosen: I64, sources: Sources, context: int) -> list[list[Row]]:
+    """For each function, its lines that the profile has, and up to `context` lines of source around them."""
+    measured = _measured_lines(subject, chosen)
+    files, first_lines = (column[chosen].tolist() for column in subject.declared)
+    return [
+        _with_source(measured[function], file, first_line, sources, context)
+        for function, file, first_line in zip(chosen.tolist(), files, first_lines, strict=True)
+    ]
+
+
+def _measured_lines(subject: Subject, chosen: I64) -> dict[int, list[Row]]:
+    stacks, frames = subject.stacks, subject.stacks.frames
+    rows = np.flatnonzero(np.isin(frames.function, chosen))
+    rows = rows[np.lexsort((frames.detail[rows], subject.signed_offsets[rows]))]
+    counts = stacks.own(np.arange(len(frames)), len(frames))
+    is_line = np.bincount(stacks.leaves, minlength=len(frames)) > 0
+    places = as_rows(subject.describe_frames(rows, with_detail=False))
+    key = "probe" if stacks.by_probes else "offset"
+
+    lines: list[Row] = []
+    by_function: dict[int, list[Row]] = defaultdict(list)
+    numbers: dict[tuple[object, ...], int] = {}
+    line_of = np.full(len(frames), NONE)
+    for frame, place in zip(rows.tolist(), places, strict=True):
+        function, offset, file, line = int(frames.function[frame]), place[key], place["file"], place["line"]
+        number = line_of[frame] = numbers.setdefault(
+            (function, file, line, None if line else offset), len(lines)
+        )
+        if number == len(lines):
+            note = _explain(subject, frame, file, line)
+            lines.append({"file": file, "line": line, "text": None, key: offset, "note": note, "blocks": {}})
+            by_function[function].append(lines[-1])
+        if is_line[frame] and not stacks.is_heap:
+            label = f"{offset}.{frames.detail[frame]}".removesuffix(".0")
+            blocks = lines[number]["blocks"]
+            blocks[label] = blocks.get(label, 0) + int(counts[frame])
+
+    measures = {"own": stacks.own(line_of, len(lines)), "inclusive": stacks.inclusive(line_of, len(lines))}
+    if stacks.is_heap:
+        measures["inclusive_cold"] = stacks.inclusive(line_of, len(lines), stacks.measures["cold_bytes"])
+    for line, measured in zip(lines, as_rows(measures), strict=True):
+        line |= measured | {"callees": [], "calls": []}
+    calls = counted_calls(stacks, line_of)
+    _attach(subject, lines, "callees", stacks.callees(line_of), stacks.unit)
+    _attach(subject, lines, "calls", calls[calls.inlined == 0], "calls")
+    return by_function
+
+
+def _attach(subject: Subject, lines: list[Row], key: str, calls: Calls, measure: str) -> None:
+    calls = calls[calls.count > 0]
+    calls = calls[np.lexsort((subject.symbols[calls.callee], ~calls.count))]
+    for number, call in zip(
+        calls.frame.tolist(), as_rows(describe_calls(subject, calls, measure)), strict=True
+    ):
+        lines[number][key].append(call)
+
+
+def _explain(subject: Subject, frame: int, file: str | None, line: int | None) -> str | None:
+    """Why a line is not where one would look for it."""
+    frames = subject.stacks.frames
+    offset, signed = int(frames.offset[frame]), int(subject.signed_offsets[frame])
+    home, first_line = (column[frames.function[frame]] for column in subject.declared)
+    if subject.stacks.by_probes:
+        return "no line is known for this probe" if home and not line else None
+    wrapped = f"offset {offset} is {signed} wrapped around" if signed < 0 else f"offset {offset}"
+    if line == 0:
+        return f"{wrapped}: line 0, which the compiler gives to code that belongs to no one line"
+    if line and home and file != home:
+        return f"{wrapped}: a line of another file, counted from line {first_line} of this one"
+    if line and line < first_line:
+        return f"{wrapped}: a line above the function's first, such as a member's initialiser"
+    if signed < 0 and not line:
+        return (
+            f"{wrapped}: code with no line if the function begins on line {-signed}, or else a line above it"
+        )
+    return None
+
+
+def _with_source(
+    lines: list[Row], file: str | None, first_line: int, sources: Sources, context: int
+) -> list[Row]:
+    """Lines of the function's body come first, in order, and then those that lie elsewhere."""
+    body = {
+        row["line"]: row for row in lines if row["file"] == file and (row["line"] or 0) >= max(first_line, 1)
+    }
+    strays = [row for row in lines if body.get(row["line"]) is not row]
+    if text := sources.lines(file):
+        for number in _surroundings(sorted({first_line, *body} - {NONE}), text, context):
+            body.setdefault(number, {"file": file, "line": number})
+    listed = [body[number] for number in sorted(body)] + strays
+    for row in listed:
+        if row["line"] and (text := sources.lines(row["file"])) is not None:
+            row["text"] = text[row["line"] - 1] if row["line"] <= len(text) else None
+            if row["text"] is None:
+                row["note"] = "past the end of the file, which must have changed since the build"
+    return listed
+
+
+def _surroundings(numbers: list[int], text: list[str], context: int) -> set[int]:
+    """The lines near these, from the first of them up to what looks like the function's closing brace."""
+    if not numbers or numbers[-1] > len(text):
+        return set()
+    heading = text[numbers[0] - 1]
+    indent, last = heading[: len(heading) - len(heading.lstrip())], numbers[-1]
+    if not (last == numbers[0] and heading.rstrip().endswith("}")):
+        while last < min(numbers[-1] + context, len(text)) and not text[last - 1].startswith(indent + "}"):
+            last += 1
+    spans = (range(max(number - context, numbers[0]), min(number + context, last) + 1) for number in numbers)
+    return set().union(*spans)

@@ -1,0 +1,68 @@
+"""Function names for people: demangled, and shortened where there is little room."""
+
+import re
+
+import pycxxfilt
+
+from pgokit.core.names import to_text
+
+_SUFFIX = re.compile(r"\.__uniq\.\d+")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+_RUST_ESCAPE = re.compile(r"(?:(?<![\w$])_)?\$(u[0-7][0-9a-f]|[A-Z]{1,2})\$")
+_RUST_ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
+# Brackets, and the text that looks like brackets and is not.
+_BRACKET = re.compile(
+    r"\(anonymous namespace\)|operator(?:\(\)|<=>|<<=?(?![\w(])|>>=?|[<>]=?|->\*?)|->|[<>()]"
+)
+_QUALIFIERS = re.compile(r"( const| volatile| &&?| \(\..*\))+$")
+_LIBRARY = re.compile(r"_Z(?:Z?N[rVK]*[RO]?)?(?:S[tabsiod]|9__gnu_cxx)")
+
+
+def demangle(symbol: bytes) -> str:
+    text = to_text(symbol)
+    if not text.startswith(("_Z", "_R", "?")):
+        return text
+    try:
+        name = pycxxfilt.demangle(_SUFFIX.sub("", text)) or text
+    except ValueError:
+        return text
+    if _RUST_HASH.search(name):
+        return _RUST_ESCAPE.sub(_unescape_rust, _RUST_HASH.sub("", name)).replace("..", "::")
+    return name
+
+
+def _unescape_rust(match: re.Match[str]) -> str:
+    code = match[1]
+    return chr(int(code[1:], 16)) if code.startswith("u") else _RUST_ESCAPES.get(code, match[0])
+
+
+def shorten(name: str) -> str:
+    """The qualified name alone: no return type, template arguments or parameters."""
+    if "(" not in name and "<" not in name:
+        return name
+    kept, depth, at = [], 0, 0
+    for match in _BRACKET.finditer(name):
+        if not depth:
+            kept.append(name[at : match.start()])
+        token, at = match[0], match.end()
+        if token in ("<", "("):
+            if not depth and not match.start() and token == "<":
+                return name  # Rust's `<Type as Trait>::method`
+            depth += 1
+        elif token in (">", ")"):
+            depth = max(depth - 1, 0)
+        elif not depth:
+            kept.append(token.replace("(anonymous namespace)", "{anonymous}"))
+    bare = _QUALIFIERS.sub("", "".join([*kept, name[at:]]).rstrip()).replace(" const::", "::")
+    before, operator, after = bare.partition("operator")
+    return (before.rpartition(" ")[2] + operator + after).removesuffix("::") or name
+
+
+def last_part(name: str) -> str:
+    """A function's name without its scopes."""
+    return shorten(name).partition(".__uniq.")[0].rpartition("::")[2]
+
+
+def is_library(symbol: str) -> bool:
+    """Whether the function is in the C++ standard library."""
+    return _LIBRARY.match(symbol) is not None

@@ -1,0 +1,1 @@
+"""The HTML report: one file, with its data, style and scripts inside it."""
