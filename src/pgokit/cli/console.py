@@ -1,7 +1,9 @@
 """What every command shares: messages, progress, JSON, and turning errors into an exit status."""
 
+import atexit
 import contextlib
 import gc
+import io
 import os
 import signal
 import sys
@@ -17,10 +19,18 @@ _PIPE_CLOSED = 128 + signal.SIGPIPE
 
 
 def tune_process() -> None:
-    """Shortens start-up, and lets a kill clean up as Ctrl-C does. Call it before NumPy is imported."""
+    """Shortens start-up, and lets Ctrl-C end the process at once. Call it before NumPy is imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000, 20, 20)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # Or Python would search all modules for garbage on its way out.
+    if os.getpid() == 1:
+        # A container's first process gets no signal that it does not handle.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    elif signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # Python's handler would wait for a running kernel, and there is nothing to clean up: see core.output.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
 
 
 def run_command(program: str, command: Callable[[], int | None], *, usage_status: int = 2) -> int:
@@ -29,9 +39,12 @@ def run_command(program: str, command: Callable[[], int | None], *, usage_status
         warnings.simplefilter("default", PgokitWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"{program}: warning: {message}")
         try:
-            status = command() or 0
-            with open_output("-"):  # Flushes, while a failure can still be reported.
-                return status
+            try:
+                return command() or 0
+            finally:
+                if sys.stdout is not None and not isinstance(sys.exception(), Exception):
+                    with open_output("-"):
+                        pass  # That flushes, while a failure can still be reported.
         except PgokitError as error:
             say(f"{program}: error: {error}")
             _discard_unwritable_output()
@@ -49,7 +62,8 @@ def run_command(program: str, command: Callable[[], int | None], *, usage_status
 def _discard_unwritable_output() -> None:
     """Keeps Python from failing again, with a traceback, when it flushes standard output at exit."""
     try:
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -82,5 +96,6 @@ def progress_bar(label: str) -> Iterator[Progress | None]:
     from rich.console import Console
 
     with progress.Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        bar.console.show_cursor()  # Ctrl-C leaves no time to bring it back.
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

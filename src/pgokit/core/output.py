@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import stat
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ def open_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     name = os.fspath(path)
     try:
         if name == "-":
+            if sys.stdout is None:
+                raise OSError("it is closed")
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
@@ -43,14 +46,62 @@ def _is_stream(path: Path) -> bool:
 
 @contextlib.contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".{target.name[:64]}.{os.urandom(6).hex()}.tmp")
-    try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield stream
+    draft = target.with_name(f".{target.name[:48]}.{os.urandom(6).hex()}.tmp")
+    with contextlib.ExitStack() as stack:
+        if nameless := _nameless_file(target.parent):
+            stream = stack.enter_context(nameless)
+        else:
+            stack.enter_context(_removed_at_exit(draft))
+            stream = stack.enter_context(draft.open("xb"))
+        # Some file systems have no permissions to copy.
+        with contextlib.suppress(OSError):
+            os.fchmod(stream.fileno(), stat.S_IMODE(target.stat().st_mode))
+        yield stream
+        if nameless:
+            stream.flush()
+            stack.enter_context(_removed_at_exit(draft))
+            _give_name(nameless, draft)
+        stream.close()
         draft.replace(target)
-    except BaseException:
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """A file that not even SIGKILL leaves behind, where the system has such."""
+    with contextlib.suppress(OSError, AttributeError):
+        return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b")
+    return None
+
+
+def _give_name(nameless: BinaryIO, path: Path) -> None:
+    number = nameless.fileno()
+    try:
+        # The folder is ignored, but without one Python would link to the link itself.
+        os.link(f"/proc/self/fd/{number}", path, src_dir_fd=number)
+    except OSError:
+        nameless.seek(0)
+        with path.open("xb") as copy:
+            os.fchmod(copy.fileno(), stat.S_IMODE(os.fstat(number).st_mode))
+            copy.writelines(iter(lambda: nameless.read(1 << 20), b""))
+
+
+@contextlib.contextmanager
+def _removed_at_exit(draft: Path) -> Iterator[None]:
+    """Removes the file when the block ends, or before a signal ends the process."""
+
+    def remove() -> None:
         with contextlib.suppress(OSError):
             draft.unlink()
-        raise
+
+    def remove_and_die(number: int, _: object) -> None:
+        remove()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    with contextlib.ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Only the main thread may set a handler.
+            with contextlib.suppress(ValueError):
+                if signal.getsignal(number) is signal.SIG_DFL:
+                    stack.callback(signal.signal, number, signal.signal(number, remove_and_die))
+        stack.callback(remove)
+        yield
