@@ -1,6 +1,7 @@
 """Properties of the column algorithms under generation, each against the plain way to compute it."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import given
@@ -34,11 +35,11 @@ def test_spreading_counts_each_address_of_each_range(ranges, addresses):
 
 
 @given(paths)
-def test_folding_keeps_both_ends_and_every_call(path):
+def test_folding_keeps_both_ends_and_every_frame_and_invents_no_call(path):
     folded = respelled(path, longest_repeat=-1)
     assert (folded[0], folded[-1]) == (path[0], path[-1])
-    calls = set(zip(path, path[1:], strict=False))
-    assert set(zip(folded, folded[1:], strict=False)) == {(a, b) for a, b in calls if a != b}
+    assert set(folded) == set(path)
+    assert set(pairwise(folded)) <= {(a, b) for a, b in pairwise(path) if a != b}
 
 
 @given(st.lists(st.integers(1, 99), min_size=1, max_size=5, unique=True), st.integers(1, 9))

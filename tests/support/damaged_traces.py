@@ -1,4 +1,4 @@
-"""Gives a clean trace the flaws of branch hardware: lost and doubled records, interrupts, skid, bad stacks."""
+"""Gives a clean trace the flaws of hardware: lost and doubled records, interrupts, skid and bad stacks."""
 
 import random
 from dataclasses import dataclass
