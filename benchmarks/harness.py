@@ -82,7 +82,8 @@ class Bench:
             job,
             f"LLVM {theirs.seconds:.2f} s, {theirs.peak_mib:.0f} MiB, {theirs.cpu_seconds:.2f} s CPU; "
             f"pgokit {mine.seconds:.2f} s, {mine.peak_mib:.0f} MiB, {mine.cpu_seconds:.2f} s CPU; "
-            f"{theirs.seconds / mine.seconds:.1f}x the speed in {mine.peak_mib / theirs.peak_mib:.2f}x the memory",
+            f"{theirs.seconds / mine.seconds:.1f}x the speed "
+            f"in {mine.peak_mib / theirs.peak_mib:.2f}x the memory",
         )
         return theirs, mine
 

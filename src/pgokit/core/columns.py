@@ -20,7 +20,7 @@ MAX_COUNT = 2**64 - 1
 
 
 def group_rows(*columns: Integers) -> tuple[I64, I64]:
-    """Numbers the distinct rows in order of appearance. Returns each row's group and each group's first row."""
+    """Numbers distinct rows as they appear. Returns each row's group and each group's first row."""
     groups = columns[0].astype(np.uint64)
     for column in columns[1:] or [np.zeros_like(groups)]:
         numbered, first_rows = _columns.group_pairs(groups, np.ascontiguousarray(column, np.uint64))

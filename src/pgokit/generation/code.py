@@ -95,10 +95,11 @@ class SampledCode:
         return self.pool.add_canonical(self.functions.names, self.functions.called_at(targets))
 
     def could_run(self, ranges: Pairs) -> Bool:
-        """Whether each range joins two instructions with no jump between. Hardware reports some that do not."""
+        """Whether each range joins two instructions with no jump between. Hardware reports others too."""
         starts = self.rows(ranges.first)
         reach = np.append(straight_reach(self.instructions), np.uint64(0))[starts]
-        return (ranges.first <= ranges.second) & (ranges.second <= reach) & (self.rows(ranges.second) != NONE)
+        is_straight: Bool = (ranges.first <= ranges.second) & (ranges.second <= reach)
+        return is_straight & (self.rows(ranges.second) > NONE)
 
     def screened(self, ranges: Pairs, branches: Pairs) -> Counts:
         """Leaves out impossible ranges and branches. A branch from no instruction comes from outside."""

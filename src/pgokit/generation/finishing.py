@@ -50,7 +50,7 @@ def refinish(tables: SampleTables, program: Program, options: Options) -> Sample
 
 
 def density(tables: SampleTables, cutoff: int) -> float:
-    """The mean line count of the sparsest function among the densest ones that hold `cutoff` of the counts."""
+    """The mean line count of the sparsest function among the densest that hold `cutoff` of the counts."""
     function = tables.root_of[tables.lines.instance]
     sizes = np.bincount(function, minlength=len(tables.roots))
     sums = sum_by_group(function, tables.lines.count, len(sizes))[sizes > 0]
@@ -70,7 +70,9 @@ def _all_functions(program: Program, options: Options) -> FunctionMap:
     )
 
 
-def _finish_contexts(tables: SampleTables, code: SampledCode, profiled: U64, options: Options) -> SampleTables:
+def _finish_contexts(
+    tables: SampleTables, code: SampledCode, profiled: U64, options: Options
+) -> SampleTables:
     from pgokit.generation.contexts.preinliner import Heat, preinline
     from pgokit.generation.contexts.sizes import InlinedSizes
     from pgokit.sample.layout import nest

@@ -51,7 +51,7 @@ class FunctionMap:
 
     def touched(self, addresses: U64) -> I64:
         functions = np.unique(self.function_at(addresses))
-        return functions[functions != NONE]
+        return functions[functions > NONE]
 
     def extents_of(self, functions: I64) -> Extents:
         return self.extents[np.isin(self.extents.function, functions)]
@@ -64,15 +64,15 @@ class FunctionMap:
 
     def called_at(self, targets: U64) -> I64:
         """The function whose entry each branch target is, or NONE. The start of a cold part is no entry."""
-        rows = np.append(self._by_start, NONE)[find_sorted(self._starts, targets)]
+        rows: I64 = np.append(self._by_start, NONE)[find_sorted(self._starts, targets)]
         reached = np.unique(rows[rows != NONE])
         entries = reached[self._are_entries(reached)]
-        called = np.full(len(self.extents) + 1, NONE)
+        called: I64 = np.full(len(self.extents) + 1, NONE)
         called[entries] = self.extents.function[entries]
         return called[rows]
 
     def _are_entries(self, rows: I64) -> Bool:
-        """An entry holds a symbol, which must bear the function's name if the function has several extents."""
+        """An entry holds a symbol. In a function of several extents, it must bear the function's name."""
         symbols, extents = self._program.code_symbols, self.extents[rows]
         owner, inside = expand_spans(*np.searchsorted(symbols.address, [extents.start, extents.end]))
         own = self.extent_at(symbols.address[inside]) == rows[owner]

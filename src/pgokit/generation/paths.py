@@ -19,7 +19,7 @@ class Paths(Table):
 
 @dataclass(frozen=True)
 class Spellings:
-    """What stands for each node of a tree: `labels[begin:end]`. A node that `restarts` forgets its ancestors."""
+    """Each node of a tree is spelled `labels[begin:end]`. One that `restarts` forgets its ancestors."""
 
     labels: U64
     begin: I64

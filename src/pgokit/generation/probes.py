@@ -71,7 +71,7 @@ class ProbeMap:
         return follow(calls, find_sorted(self.address[calls], addresses))
 
     def callee_names(self, targets: U64) -> I64:
-        """The name of the function that starts at each target, or NONE. Its probes know it better than DWARF."""
+        """The name of the function that starts at each target, or NONE. Probes overrule DWARF."""
         called = self._functions.called_at(targets)
         names = self._pool.add_canonical(self._functions.names, called)
         disputed = np.flatnonzero(np.isin(called, list(self._functions.aliases)))

@@ -60,7 +60,8 @@ class LlvmParser(argparse.ArgumentParser):
         self._refusals.update(dict.fromkeys(names, why))
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
-        flags, positionals = [], []
+        flags: list[str] = []
+        positionals: list[str] = []
         remaining = expand_response_files(words)
         for word in remaining:
             if word == "--":

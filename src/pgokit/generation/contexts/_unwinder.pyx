@@ -116,7 +116,7 @@ cdef class Unwinder:
         const uint64_t[::1] targets,
     ):
         cdef Py_ssize_t sample
-        cdef int64_t leaf, depth, newest, length
+        cdef int64_t leaf, depth, newest, length, branch_count = min(sources.shape[0], targets.shape[0])
         cdef uint32_t stack
         with nogil:
             for sample in range(weights.shape[0]):
@@ -124,7 +124,7 @@ cdef class Unwinder:
                 depth, length = stack_starts[sample + 1] - leaf, branch_starts[sample + 1] - newest
                 if not weights[sample] or depth <= 0 or length <= 0:
                     continue
-                if leaf + depth > frames.shape[0] or newest + length > min(sources.shape[0], targets.shape[0]):
+                if leaf + depth > frames.shape[0] or newest + length > branch_count:
                     raise IndexError("a sample runs past its batch")
                 stack = self.callers(&frames[leaf], depth, weights[sample])
                 self.walk(stack, &sources[newest], &targets[newest], length, weights[sample])
@@ -178,7 +178,7 @@ cdef class Unwinder:
         return deeper
 
     cdef int walk(
-        self, uint32_t stack, const uint64_t *sources, const uint64_t *targets, int64_t length, uint64_t weight
+        self, uint32_t stack, const uint64_t *sources, const uint64_t *targets, int64_t size, uint64_t weight
     ) except -1 nogil:
         cdef uint32_t step = self.frames[stack].first_step, previous
         cdef int64_t branch
@@ -186,7 +186,7 @@ cdef class Unwinder:
             step = self.step_from(self.state_index.intern(stack, 0, False), sources[0], targets[0])
             self.frames[stack].first_step = step
         self.taken[step].count = saturating_add(self.taken[step].count, weight)
-        for branch in range(1, length):
+        for branch in range(1, size):
             previous, step = step, self.taken[step].next_step
             if step == ROOT or self.taken[step].source != sources[branch] or (
                 self.taken[step].target != targets[branch]
@@ -250,4 +250,6 @@ cdef class Unwinder:
         self.pages.intern(page)
         for row in range(addresses.shape[0]):
             if self.addresses.intern(addresses[row]) == self.instructions.size():
-                self.instructions.push_back(Instruction(addresses[row], reaches[row], calls_before[row], flags[row]))
+                self.instructions.push_back(
+                    Instruction(addresses[row], reaches[row], calls_before[row], flags[row])
+                )

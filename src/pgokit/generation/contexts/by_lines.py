@@ -26,7 +26,7 @@ _NO_LOCATION = np.uint64(2**64 - 1)
 
 
 def count_by_frames(code: SampledCode, counts: StackCounts, options: ContextOptions) -> FrameCounts:
-    """Files each range and branch under its chain of functions. Without debug info for a frame there is none."""
+    """Files each range and branch under its chain of functions. A frame without debug info leaves none."""
     scopes, scope = code.places.scopes()
     call_rows = code.rows(counts.stacks.label)
     calls = Calls(counts.stacks.parent, scope[call_rows], code.places.location[call_rows])

@@ -91,7 +91,9 @@ class ContextTree:
             *(column.tolist() for column in contexts.columns.values()), strict=True
         ):
             caller = self._root if parent == NONE else nodes[parent]
-            caller.callees[site, name] = node = Context(name, guids[name], site, call_rank(guids[name], site), caller)
+            caller.callees[site, name] = node = Context(
+                name, guids[name], site, call_rank(guids[name], site), caller
+            )
             nodes.append(node)
         self._attach_samples(nodes)
         self._samples_by_name: dict[int, list[Samples]] = {}
@@ -144,7 +146,7 @@ class ContextTree:
         moved = dataclasses.replace(self._tables, instances=instances, contexts=contexts, traits=traits)
         lost = (instances.parent == NONE) & (instances.context == NONE)
         if lost_samples := sum(instances.total[lost].tolist()):
-            warn(f"as in LLVM, pre-inlining left out {lost_samples:,} samples of recursion that was not compressed")
+            warn(f"as in LLVM, pre-inlining left out {lost_samples:,} samples of uncompressed recursion")
         return keep_instances(moved, ~lost) if lost.any() else build(moved)
 
     def _attach_samples(self, nodes: list[Context]) -> None:

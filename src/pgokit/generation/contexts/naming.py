@@ -66,7 +66,7 @@ def name_contexts(
 
 
 def _frames(scopes: Contexts, scope: I64, location: U64) -> tuple[I64, I64, U64]:
-    """The inline chain of each place, outermost first: where each starts, and each frame's name and location."""
+    """Each place's inline chain, outermost first: where it starts, and its frames' names and locations."""
     starts, members = list_paths(scopes.parent, scope)
     frame_location = np.roll(scopes.site[members], -1)
     has_frames = scope != NONE

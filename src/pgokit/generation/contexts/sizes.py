@@ -40,7 +40,7 @@ class InlinedSizes:
         self._outer = {key: node for node, key in enumerate(keys)}
 
     def size_of(self, frames: Iterable[tuple[int, int]]) -> int:
-        """The size under the longest known part of a context, given from its leaf outwards as (site, GUID)."""
+        """The size under the longest known part of a context, given leaf first as (site, GUID)."""
         node, size = NONE, None
         for site, guid in frames:
             if (outer := self._outer.get((node, site, guid))) is None:
