@@ -246,7 +246,7 @@ def _checked(
         causes = ", ".join(f"{count:,} {cause}" for cause, count in list(ledger.unused.items())[:3])
         problem = f"gives an empty profile for {code.program.path}"
         problem += f" (of {ledger.samples:,} samples: {causes})" if causes else ""
-        return InputError(recording, problem, hint=why_empty(tally, code, ledger))
+        return InputError(recording, problem, hint=why_empty(tally, code, ledger, options))
     if not options.for_gcc:
         warn_of_build_flags(code)
     return generated

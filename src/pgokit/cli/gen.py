@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sample profiles").add_argument
     add("--pid", type=int, help="take only this process")
     add("--event", metavar="NAME", help="take this event, not the main one")
-    add("--kernel", action="store_true", help="insist that each binary is a kernel or a kernel module")
+    add("--kernel", action="store_true", help="the binary is the kernel (vmlinux and .ko files need no flag)")
     for name, meaning in _SAMPLE_SWITCHES.items():
         add(f"--{name}", action="store_true", help=meaning)
     merge_heap.add_options(parser)
@@ -107,11 +107,6 @@ def _sample_profiles(
     encoding.check_options()
     for_gcc = encoding.format.startswith("gcc")
     outputs = _outputs(arguments.output, programs, ".gcov" if for_gcc else ".afdo")
-    for program in programs:
-        if arguments.kernel and not (program.is_kernel or program.is_relocatable):
-            raise InputError(
-                program.path, "is not a Linux kernel or one of its modules", hint="leave out --kernel"
-            )
     options = generating.sample_options(
         pid=arguments.pid,
         event=arguments.event,
@@ -123,6 +118,7 @@ def _sample_profiles(
         for_gcc=for_gcc,
         threads=arguments.threads,
     )
+    options = dataclasses.replace(options, kernel=arguments.kernel)
     skipped: list[InputError] = []
     with spreading.spread_of(arguments, "reading", skipped) as spread:
         results = list(generating.generate_samples(entries, programs, options, spread))

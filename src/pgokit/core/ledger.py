@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+_MODULES_SHOWN = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ledger:
@@ -40,7 +42,15 @@ class Ledger:
         if self.samples:
             origin = f" from {self.recordings:,} recordings" if self.recordings > 1 else ""
             lines += [row(self.samples, f"samples read{origin}"), row(self.used, "used")]
-            lines += [row(count, f"not used: {cause}") for cause, count in self.unused.items()]
+            lines += [row(count, f"not used: {cause}") for cause, count in self._chief_causes()]
             lines += [row(self.lost, "more were lost while recording")] if self.lost else []
             lines += [row(count, f"unwinding: {mishap}") for mishap, count in self.unwinding.items()]
         return "\n".join(lines)
+
+    def _chief_causes(self) -> list[tuple[str, int]]:
+        """A whole machine's recording has hundreds of modules, so the lesser ones share a row."""
+        modules = [cause for cause in self.unused if cause.startswith(("other module: ", "kernel: "))]
+        folded = set(modules[_MODULES_SHOWN:] if len(modules) > _MODULES_SHOWN + 1 else ())
+        rows = [(cause, count) for cause, count in self.unused.items() if cause not in folded]
+        rest = f"{len(folded):,} more modules", sum(self.unused[cause] for cause in folded)
+        return [*rows, rest] if folded else rows

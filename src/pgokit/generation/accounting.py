@@ -14,6 +14,7 @@ from pgokit.generation.mishaps import DROPS_SAMPLE, Mishap
 from pgokit.generation.options import Options
 from pgokit.generation.reducing import Tally, target_of
 from pgokit.generation.symbolizing import Unsymbolized
+from pgokit.recording.advice import why_missed
 from pgokit.recording.counts import BranchCounts, TimerCounts
 from pgokit.sample.tables import NONE, SampleTables
 
@@ -23,10 +24,12 @@ MISSING_DWO = "missing .dwo"
 
 # Below this, the ranking of a program's hot blocks is mostly noise.
 _FEW_PLAIN_SAMPLES = 1000
+# Hardware gets a few ranges wrong, but not this many for each good one.
+_MOST_INVALID = 0.25
 _FIXES = {
-    INVALID_RANGE: "the recorded branches do not fit this code; check that --binary is the very build that ran",
-    NO_DEBUG_INFO: "the sampled code has no debug info; compile it with -g (or -gmlt) -fdebug-info-for-profiling",
-    MISSING_DWO: "the sampled code's .dwo files were not found; put them back, or pass a package with --dwp",
+    INVALID_RANGE: "the recorded addresses do not fit this code; check that --binary is the build that ran",
+    NO_DEBUG_INFO: "the sampled code has no debug info; compile it with -g -fdebug-info-for-profiling",
+    MISSING_DWO: "the sampled code's .dwo files were not found; put them back, or pass --dwp",
     Mishap.NO_STACK: "no sample has a call stack; pass --no-contexts",
     Mishap.NO_FRAME: "every sample is in a prologue or epilogue; record longer, or pass --no-contexts",
 }
@@ -63,9 +66,9 @@ def draw_up_ledger(
     )
 
 
-def why_empty(tally: Tally | None, code: SampledCode, ledger: Ledger) -> str:
+def why_empty(tally: Tally | None, code: SampledCode, ledger: Ledger, options: Options) -> str:
     if tally and not tally.report.in_target:
-        return tally.report.advice(target_of(code.program))
+        return why_missed(tally.report, target_of(code.program, options))
     if cause := next((cause for cause in ledger.unused if cause in _FIXES), None):
         return _FIXES[cause]
     return "the samples cover no whole range of code; record a longer run"
@@ -76,14 +79,13 @@ def warn_of_gaps(tally: Tally | None, code: SampledCode) -> None:
     program, instructions = code.program, code.instructions
     if len(starts := instructions.undecodable_starts):
         size = int((instructions.undecodable_ends - starts).sum())
-        warn(
-            f"{program.path}: {size:,} bytes of sampled functions are no instructions, first at {starts[0]:#x}"
-        )
+        warn(f"{program.path}: {size:,} bytes of sampled code are no instructions, first at {starts[0]:#x}")
     if program.has_debug_info and (missing := program.debug_info.missing_dwo_files):
         warn(f"{program.path}: {len(missing):,} .dwo files are missing, such as {missing[0]}; see --dwp")
     if invalid := sum(_invalid_ranges(tally, code).count.tolist()):
         warn(
-            f"{program.path}: left out {invalid:,} recorded ranges that run backwards, cross a jump or split an instruction"
+            f"{program.path}: left out {invalid:,} recorded ranges "
+            "that run backwards, cross a jump or split an instruction"
         )
 
 
@@ -100,12 +102,15 @@ def list_gaps(tally: Tally | None, code: SampledCode) -> Iterator[str]:
 
 
 def warn_if_sparse(ledger: Ledger, options: Options) -> None:
+    if ledger.unused.get(INVALID_RANGE, 0) > _MOST_INVALID * ledger.used:
+        warn(f"{ledger.unused[INVALID_RANGE]:,} samples were not used: {_FIXES[INVALID_RANGE]}")
     advice = "record a longer run, or sample more often"
     if ledger.is_estimate and ledger.used < _FEW_PLAIN_SAMPLES:
-        warn(f"only {ledger.used:,} samples were used, too few for a good estimate; {advice}")
+        warn(f"too few samples: a good estimate needs thousands, and {ledger.used:,} were used; {advice}")
     elif not ledger.is_estimate and 0 < ledger.density < options.density_wanted:
         warn(
-            f"too few samples: {options.density_wanted / ledger.density:.1f}x as many would optimise better; {advice}"
+            f"too few samples: {options.density_wanted / ledger.density:.1f}x as many would optimise better; "
+            f"{advice}"
         )
 
 
@@ -113,8 +118,9 @@ def warn_of_build_flags(code: SampledCode) -> None:
     program = code.program
     if not code.by_probes and program.debug_info.built_for_profiling() is False:
         warn(
-            f"{program.path} was built without -fdebug-info-for-profiling (rustc: -Zdebuginfo-for-profiling), "
-            "so blocks on one line share a count and inlined C++ functions may not be recognised"
+            f"{program.path} was built without -fdebug-info-for-profiling (rustc: "
+            "-Zdebuginfo-for-profiling), so blocks on one line share a count "
+            "and inlined C++ functions may not be recognised"
         )
 
 

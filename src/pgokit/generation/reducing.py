@@ -52,7 +52,8 @@ class Tally:
             if type(self.counts) is not type(other.counts):
                 raise InputError(
                     other.source,
-                    f"holds {_HOLDS[type(other.counts)]}, but {self.source} holds {_HOLDS[type(self.counts)]}",
+                    f"holds {_HOLDS[type(other.counts)]}, "
+                    f"but {self.source} holds {_HOLDS[type(self.counts)]}",
                     hint="make a profile from each kind, or set call stacks aside with --no-contexts",
                 )
             counts = operator.add(self.counts, other.counts)
@@ -60,19 +61,20 @@ class Tally:
         return Tally(leading.source, counts, samples, report, self.mishaps + other.mishaps)
 
 
-def target_of(program: Program) -> Target:
+def target_of(program: Program, options: Options) -> Target:
     kind: Literal["program", "kernel", "module"] = "program"
     anchors: dict[str, int | None] = {}
     if program.is_relocatable:
         kind = "module"
-    elif program.is_kernel:
+    elif program.is_kernel or options.kernel:
         kind = "kernel"
         anchors = {name: program.code_symbols.address_of(name.encode()) for name in ("_text", "_stext")}
-    segments = (
-        [] if program.is_relocatable else [segment for segment in program.segments if segment.is_executable]
-    )
+    segments = [segment for segment in program.segments if segment.is_executable]
     # A stub in the procedure linkage table is part of the call into another module.
     sections = [section for section in program.text_sections if section.name != ".plt"]
+    if program.is_relocatable:
+        # The kernel frees a module's start-up code, and may put anything in its place.
+        sections = [section for section in sections if not section.name.startswith(".init")]
     return Target(
         program.path,
         program.build_id,
@@ -88,7 +90,7 @@ class Reducer:
 
     def __init__(self, programs: Sequence[Program], options: Options) -> None:
         self._options = options
-        self._targets = [target_of(program) for program in programs]
+        self._targets = [target_of(program, options) for program in programs]
         self._pages = [
             CodePages(
                 program, entries_from_symbols=uses_probes(program, options) and options.functions_from_symbols

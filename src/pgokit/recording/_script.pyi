@@ -14,7 +14,7 @@ class ScriptDecoder:
     def decode(
         self, text: memoryview, start: int, stop: int, first_time: int
     ) -> list[tuple[int, int, bytes]]:
-        """Replaces the raw samples, timed by their place in `text`. Lists each `PERF_RECORD_`: line, place, text."""
+        """Replaces the raw samples, timed by their place. Lists each `PERF_RECORD_`: line, place, text."""
 
 def find_sample_start(text: memoryview, start: int, stop: int) -> int:
     """A place after `start` that is inside no sample, or -1. It does not depend on `stop` or earlier text."""

@@ -1,5 +1,5 @@
 # cython: wraparound=True
-"""Decodes perf script text. Which columns were printed is not recorded, so each line is judged by its shape."""
+"""Decodes perf script text. It does not say which columns it has, so each line is judged by its shape."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
@@ -22,7 +22,8 @@ cdef extern from "<string.h>" nogil:
 
 cdef enum:
     LOOK_AHEAD = 64
-    # perf pads an address to 16 columns and a period to 10. A pid is narrower.
+    # perf pads an address to 16 columns and a period to 10. A pid is narrower. The ip also has a blank
+    # before it, which the other columns of that width lack.
     ADDRESS_WIDTH = 16
     PERIOD_WIDTH = 10
     # More lone addresses in a row than this are samples, not one call stack.
@@ -48,8 +49,9 @@ cdef inline Text read_decimal(Text at, uint64_t *value) noexcept nogil:
 
 
 cdef inline bint is_count(Text line, uint64_t *count) noexcept nogil:
-    cdef Text after = read_decimal(line, count)
-    return after != line and skip_blanks(after)[0] == c'\n'
+    """Above a call stack, a number with a blank after it is perf's pid or period column."""
+    cdef Text after = read_decimal(line, count), end = skip_blanks(after)
+    return after != line and end[0] == c'\n' and not (after[0] == c' ' and end[1] == c'\t')
 
 
 cdef inline bint is_lone_address(Text line) noexcept nogil:
@@ -65,25 +67,6 @@ cdef inline bint is_branch(Text word) noexcept nogil:
         return False
     cdef unsigned length = read_hex(word + 2, &address)
     return length and word[2 + length] in b"/("
-
-
-cdef Text after_source_line(Text line) noexcept nogil:
-    """Steps over what `-F srcline` prints, as in `  main.c:12` or `  app[115d]`. NULL for any other line."""
-    if line[0] != c' ' or line[1] != c' ' or line[2] <= c' ':
-        return NULL
-    cdef Text last = skip_word(line + 2) - 1
-    cdef Text rest = skip_blanks(last + 1)
-    if last[0] != c']':
-        if last[0] == c':':
-            return NULL
-        while c'0' <= last[0] <= c'9' or last[0] == c'?':
-            last -= 1
-        if last[0] != c':':
-            return NULL
-    if rest[0] == c'(':
-        while rest[0] != c'\n' and not is_branch(rest):
-            rest = skip_blanks(skip_word(rest))
-    return rest if rest[0] == c'\n' or is_branch(rest) else NULL
 
 
 cdef Text find_module(Text at, Text end, size_t *length) noexcept nogil:
@@ -104,7 +87,7 @@ cdef Text find_module(Text at, Text end, size_t *length) noexcept nogil:
 
 
 cdef Text read_named_branch(Text word, Text end, Branch *branch) noexcept nogil:
-    """Reads `0xFROM(module)/0xTO(module)/flags`, where a module's path may hold blanks. NULL if it is broken."""
+    """Reads `0xFROM(module)/0xTO(module)/flags`, where a path may hold blanks. NULL if it is broken."""
     cdef Text at = word + 2 + read_hex(word + 2, &branch.source)
     if at[0] != c'(':
         return NULL
@@ -130,28 +113,32 @@ cdef struct Columns:
     int32_t pid
     bint pid_is_exact
     bint has_time
+    bint has_wide_ip
 
 
 cdef void read_columns(Text line, Columns *found) noexcept nogil:
-    """Reads `comm pid/tid [cpu] misc time: period event: addr ip symbol (module)`, any of which may be absent."""
+    """Reads `comm pid/tid [cpu] misc time: period event: addr ip symbol (module)`. Any may be absent."""
     cdef Text before = line, word = skip_blanks(line), after, digits_end, rest
     cdef uint64_t number, address, tid
-    cdef bint ip_is_padded = False, pid_may_follow = True
-    found[0] = Columns(NULL, NULL, NULL, NULL, 0, NO_PID, False, False)
+    cdef bint ip_is_padded = False, pid_may_follow = True, is_past_ip = False
+    found[0] = Columns(NULL, NULL, NULL, NULL, 0, NO_PID, False, False, False)
     after = word + read_hex(word, &address)
     if after - line >= ADDRESS_WIDTH and after != word and after[0] == c' ' and is_branch(after + 1):
-        found.ip, found.after_ip, found.end = address, after, after + 1
+        found.ip, found.after_ip, found.end, found.has_wide_ip = address, after, after + 1, True
         return
     while word[0] != c'\n' and not is_branch(word):
         after = skip_word(word)
         rest = skip_blanks(after)
         digits_end = read_decimal(word, &number)
-        if after[-1] == c':':
+        if is_past_ip or memcmp(word, b"ABI:", 4) == 0:
+            is_past_ip = True
+        elif after[-1] == c':':
             if digits_end != word and digits_end[0] == c'.':
                 found.has_time, pid_may_follow, ip_is_padded = True, False, False
                 found.event = NULL
                 found.after_ip = NULL
-            elif after - word > 1 and not (found.event and found.has_time):
+                found.has_wide_ip = False
+            elif after - word > 1 and not (found.has_wide_ip or (found.event and found.has_time)):
                 found.event, found.event_end, ip_is_padded = word, after - 1, False
                 found.after_ip = NULL
         elif word[0] == c'[' and read_decimal(word + 1, &tid) == after - 1:
@@ -160,8 +147,9 @@ cdef void read_columns(Text line, Columns *found) noexcept nogil:
             if number <= INT32_MAX and not found.has_time:
                 found.pid, found.pid_is_exact, pid_may_follow = number, True, False
         elif word + read_hex(word, &address) == after:
-            if after - before >= ADDRESS_WIDTH:
+            if after - before >= ADDRESS_WIDTH + found.has_wide_ip:
                 found.ip, found.after_ip, ip_is_padded = address, after, True
+                found.has_wide_ip = after - before > ADDRESS_WIDTH
             elif not ip_is_padded and (after - word >= 4 or (before == line and rest[0] == c'\n')):
                 found.ip, found.after_ip = address, after
             if pid_may_follow and digits_end == after and after - before < PERIOD_WIDTH:
@@ -170,6 +158,45 @@ cdef void read_columns(Text line, Columns *found) noexcept nogil:
                     found.pid = number
         before, word = after, rest
     found.end = word
+
+
+cdef Text skip_late_columns(Text at) noexcept nogil:
+    """Steps over what perf prints after the ip, such as registers. NULL if a sample or record starts here."""
+    cdef Columns columns
+    read_columns(at, &columns)
+    if columns.has_time or columns.pid_is_exact or columns.has_wide_ip:
+        return NULL
+    if columns.end[0] == c'\n' and find(at, columns.end, b"PERF_RECORD_", 12):
+        return NULL
+    return columns.end
+
+
+cdef Text after_source_line(Text line) noexcept nogil:
+    """Steps over what `-F srcline` prints, as in `  main.c:12` or `  app[115d]`. NULL for any other line."""
+    if line[0] != c' ' or line[1] != c' ' or line[2] <= c' ':
+        return NULL
+    cdef Text after = skip_word(line + 2), last = after - 1
+    if last[0] != c']':
+        while c'0' <= last[0] <= c'9' or last[0] == c'?':
+            last -= 1
+        if last[0] != c':' or last == after - 1:
+            return NULL
+    return skip_late_columns(after)
+
+
+cdef Text after_stack_ending(Text line) noexcept nogil:
+    """The line below a call stack has the sample's last columns, unless it heads the next stack."""
+    cdef Text rest = skip_late_columns(line)
+    if rest and rest[0] == c'\n' and rest[1] == c'\t':
+        return NULL
+    return rest
+
+
+cdef inline bint starts_listing(Text line, Text end) noexcept nogil:
+    """An instruction or a label of `-F brstackinsn`, which is indented as frames are."""
+    if line[1] == c' ':
+        return False
+    return line_end(line, end)[-1] == c':' or memcmp(line + 1 + ADDRESS_WIDTH, b"\tinsn:", 6) == 0
 
 
 cdef struct Record:
@@ -183,7 +210,7 @@ cdef class ScriptDecoder:
     cdef RawSamples raw
     cdef Text start, end, lone_addresses_end
     cdef uint64_t first_time, weight
-    cdef bint has_count, lone_addresses_are_frames, last_frame_is_inlined
+    cdef bint has_count, lone_addresses_are_frames, last_frame_is_inlined, is_in_listing
     # The newest sample is open until its branches, a blank line or the next sample.
     cdef bint is_open, is_certain
     cdef size_t first_frame, opening_line
@@ -200,7 +227,7 @@ cdef class ScriptDecoder:
         self.start, self.end, self.first_time = &text[0], &text[0] + stop, first_time
         self.lone_addresses_end = self.start
         self.lines = self.unreadable_lines = self.broken_lines = self.first_bad_line = 0
-        self.has_count = self.is_open = False
+        self.has_count = self.is_open = self.is_in_listing = False
         self.records.clear()
         cdef Text line = self.start + start
         with nogil:
@@ -209,13 +236,14 @@ cdef class ScriptDecoder:
                 self.lines += 1
                 line = self.read_line(line) + 1
             self.close_sample()
-        return [(each.line, each.start - self.start, each.start[:each.end - each.start]) for each in self.records]
+        return [(r.line, r.start - self.start, r.start[:r.end - r.start]) for r in self.records]
 
     cdef Text read_line(self, Text line) except NULL nogil:
         """Returns the newline that ends the line."""
         cdef Text word = skip_blanks(line), rest
         cdef uint64_t number
-        if word[0] == c'\n' or line[0] in b"#;":
+        self.is_in_listing = line[0] == c'\t' and (self.is_in_listing or starts_listing(line, self.end))
+        if word[0] == c'\n' or line[0] in b"#;|" or self.is_in_listing:
             self.close_sample()
             self.has_count = False
             return line_end(word, self.end)
@@ -226,9 +254,12 @@ cdef class ScriptDecoder:
             self.weight, self.has_count = number, True
             return line_end(word, self.end)
         rest = word + read_hex(word, &number)
-        if rest != word and rest[0] <= c' ' and (line[0] == c'\t' or self.is_in_stack(line)):
-            return self.read_frame(line, number, rest)
+        if rest != word and rest[0] <= c' ' and not (rest[0] == c' ' and is_branch(rest + 1)):
+            if line[0] == c'\t' or self.is_in_stack(line):
+                return self.read_frame(line, number, rest)
         rest = after_source_line(line) if self.is_open else NULL
+        if not rest and self.has_frames():
+            rest = after_stack_ending(line)
         if rest:
             return rest if rest[0] == c'\n' else self.read_branches(line, rest)
         return self.read_sample(line)
@@ -237,7 +268,7 @@ cdef class ScriptDecoder:
         """Without perf's tab, lone addresses are frames only if branches with no ip of their own follow."""
         cdef Text at = line
         if line >= self.lone_addresses_end:
-            while at < self.end and is_lone_address(at):
+            while at < self.end and at[0] != c'\t' and is_lone_address(at):
                 at = line_end(at, self.end) + 1
             self.lone_addresses_end = at
             self.lone_addresses_are_frames = line < at < self.end and is_branch(skip_blanks(at))
@@ -283,7 +314,8 @@ cdef class ScriptDecoder:
             module = find_module(rest, end, &length)
             self.last_frame_is_inlined = not module and find(rest, end, b" (inlined)", 10)
         self.raw.frames.push_back(address)
-        self.raw.frame_modules.push_back(<int32_t>self.raw.modules.intern(module, length) if module else NO_NAME)
+        cdef int32_t name = <int32_t>self.raw.modules.intern(module, length) if module else NO_NAME
+        self.raw.frame_modules.push_back(name)
         return end
 
     cdef Text read_branches(self, Text line, Text word) except NULL nogil:
@@ -311,7 +343,8 @@ cdef class ScriptDecoder:
         return self.is_open and self.raw.frames.size() > self.first_frame
 
     cdef Sample *open_sample(self, Text line) except NULL nogil:
-        cdef uint64_t time = self.first_time + (line - self.start), weight = self.weight if self.has_count else 1
+        cdef uint64_t time = self.first_time + (line - self.start)
+        cdef uint64_t weight = self.weight if self.has_count else 1
         self.raw.samples.push_back(Sample(time, weight, 0, 0, 0, NO_PID, False, NO_NAME, NO_NAME))
         self.is_open, self.is_certain, self.has_count = True, False, False
         self.first_frame, self.opening_line = self.raw.frames.size(), self.lines
@@ -346,17 +379,20 @@ def find_sample_start(const uint8_t[::1] text, size_t start, size_t stop):
     cdef Text previous = line_end(&text[start], end) + 1, line
     cdef size_t lone_addresses = 0
     cdef uint64_t count
+    cdef bint may_start, may_be_in_stack = True
     while previous < end:
         line = line_end(previous, end) + 1
         if skip_blanks(previous)[0] == c'\n' or find(previous, line, b"/0x", 3) and has_branches(previous):
             return line - &text[0]
-        if line == end:
+        if line == end or line_end(line, end) + 1 == end:
             break
+        may_be_in_stack = previous[0] == c'\t' or (may_be_in_stack and after_source_line(previous))
         if line[0] == c'\t' or is_lone_address(line):
             lone_addresses += line[0] != c'\t'
-            if lone_addresses > DEEPEST_STACK and line[0] != c'\t' and not is_count(previous, &count):
-                return line - &text[0]
-        elif not (is_count(previous, &count) or is_branch(skip_blanks(line)) or after_source_line(line)):
+            may_start = lone_addresses > DEEPEST_STACK and line[0] != c'\t'
+        else:
+            may_start = not (is_branch(skip_blanks(line)) or after_source_line(line))
+        if may_start and not (is_count(previous, &count) or may_be_in_stack and after_stack_ending(line)):
             return line - &text[0]
         previous = line
     return -1

@@ -36,7 +36,7 @@ class Translator:
         raw: RawSamples,
         code: Iterable[tuple[int, int]],
         segments: Iterable[tuple[int, int, int]],
-        only_pid: int | None,
+        pid: int | None,
         kind: Kind,
     ) -> None: ...
     def allow_offsets(self, image: bytes | mmap, is_arm: bool) -> None:

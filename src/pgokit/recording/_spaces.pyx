@@ -159,13 +159,13 @@ cdef class Translator:
     cdef PairIndex outcomes
     cdef vector[uint64_t] outcome_counts
 
-    def __init__(self, AddressSpaces spaces not None, RawSamples raw not None, code, segments, only_pid, kind):
+    def __init__(self, AddressSpaces spaces not None, RawSamples raw not None, code, segments, pid, kind):
         self.spaces, self.raw = spaces, raw
         for start, stop in code:
             self.code.push_back(Span(start, stop))
         for address, offset, size in segments:
             self.segments.push_back(Segment(address, offset, size))
-        self.only_pid = NO_PID if only_pid is None else only_pid
+        self.only_pid = NO_PID if pid is None else pid
         self.with_branches, self.with_stacks = kind.branches, kind.stacks
 
     def allow_offsets(self, const uint8_t[::1] image, bint is_arm):
@@ -183,10 +183,12 @@ cdef class Translator:
             for row in range(self.outcomes.size())
         ]
 
-    def translate(self, uint64_t[::1] weights, uint64_t[::1] ips, int64_t[::1] stack_starts, uint64_t[::1] frames,
-                  int64_t[::1] branch_starts, uint64_t[::1] sources, uint64_t[::1] targets):
+    def translate(self, uint64_t[::1] weights, uint64_t[::1] ips, int64_t[::1] stack_starts,
+                  uint64_t[::1] frames, int64_t[::1] branch_starts, uint64_t[::1] sources,
+                  uint64_t[::1] targets):
+        cdef size_t rows = min(len(weights), len(ips), len(stack_starts), len(branch_starts))
         if (
-            <size_t>min(len(weights), len(ips), len(stack_starts), len(branch_starts)) <= self.raw.samples.size()
+            rows <= self.raw.samples.size()
             or <size_t>len(frames) <= self.raw.frames.size()
             or <size_t>min(len(sources), len(targets)) <= self.raw.branches.size()
             or self.wanted_events.size() < self.raw.events.size()
@@ -198,16 +200,16 @@ cdef class Translator:
             self.spaces.timeline.mutex.lock_shared()
         try:
             with nogil:
-                kept = self.translate_all(
-                    &weights[0], &ips[0], &stack_starts[0], &frames[0], &branch_starts[0], &sources[0], &targets[0]
-                )
+                kept = self.translate_all(&weights[0], &ips[0], &stack_starts[0], &frames[0],
+                                          &branch_starts[0], &sources[0], &targets[0])
         finally:
             self.spaces.timeline.mutex.unlock_shared()
         return kept
 
-    cdef Py_ssize_t translate_all(self, uint64_t *weights, uint64_t *ips, int64_t *stack_starts, uint64_t *frames,
-                                  int64_t *branch_starts, uint64_t *sources, uint64_t *targets) except -1 nogil:
-        cdef size_t row, kept = 0, depth, branch_count
+    cdef Py_ssize_t translate_all(self, uint64_t *weights, uint64_t *ips, int64_t *stack_starts,
+                                  uint64_t *frames, int64_t *branch_starts, uint64_t *sources,
+                                  uint64_t *targets) except -1 nogil:
+        cdef size_t row, kept = 0, depth, first, branch_count
         cdef bint hit
         cdef uint64_t *stack
         self.frames_are_offsets = self.frames_may_be_offsets and self.vote_for_offsets()
@@ -217,10 +219,14 @@ cdef class Translator:
             self.move_to(&self.raw.samples[row])
             if not self.is_wanted():
                 continue
-            branch_count = self.translate_branches(sources + branch_starts[kept], targets + branch_starts[kept])
+            first = branch_starts[kept]
+            branch_count = self.translate_branches(sources + first, targets + first)
             stack = frames + stack_starts[kept]
             depth = self.translate_stack(stack) if branch_count or not self.with_branches else 0
-            ips[kept] = self.to_target(self.sample.ip) if self.sample.ip else stack[0] if depth else EXTERNAL
+            if self.sample.ip:
+                ips[kept] = self.from_named(self.sample.ip, self.sample.module)
+            else:
+                ips[kept] = stack[0] if depth else EXTERNAL
             hit = branch_count if self.with_branches else ips[kept] != EXTERNAL
             if hit:
                 self.count_hit()
@@ -229,7 +235,7 @@ cdef class Translator:
             if hit or (self.with_stacks and depth > 1):
                 weights[kept] = self.sample.weight
                 stack_starts[kept + 1] = stack_starts[kept] + (depth if self.with_stacks else 0)
-                branch_starts[kept + 1] = branch_starts[kept] + branch_count
+                branch_starts[kept + 1] = first + branch_count
                 kept += 1
         return kept
 
@@ -265,6 +271,17 @@ cdef class Translator:
         if covers(&self.outside, address) or covers(&self.outside_before, address):
             return EXTERNAL
         return self.look_up(address)
+
+    cdef inline uint64_t from_named(self, uint64_t address, int32_t name) noexcept nogil:
+        """The module that perf printed beside an address settles what the mappings leave in doubt."""
+        address = self.to_target(address)
+        if name == NO_NAME or address == EXTERNAL or self.module_numbers[name] <= TARGET:
+            return address
+        return EXTERNAL if self.inside.mapped.contested or self.is_assumed() else address
+
+    cdef inline bint is_assumed(self) noexcept nogil:
+        """Whether the last address inside the target was so only for want of any mapping."""
+        return self.inside.mapped.pid == NO_PID
 
     cdef uint64_t look_up(self, uint64_t address) noexcept nogil:
         cdef Window window = self.spaces.timeline.locate(self.sample.pid, self.sample.time, address)
@@ -321,22 +338,22 @@ cdef class Translator:
     cdef size_t translate_stack(self, uint64_t *stack) noexcept nogil:
         cdef size_t frame, depth = 0
         cdef uint64_t address
-        cdef bint as_offsets = (
-            self.frames_are_offsets and self.spaces.timeline.may_have_target(self.sample.pid, self.sample.time)
+        cdef bint as_offsets = self.frames_are_offsets and self.spaces.timeline.may_have_target(
+            self.sample.pid, self.sample.time
         )
         for frame in range(self.first_frame(), self.sample.frame_end):
             address = self.raw.frames[frame]
             if as_offsets and address <= UINT32_MAX:
                 address = self.from_offset(address, self.raw.frame_modules[frame], depth == 0)
             else:
-                address = self.to_target(address)
+                address = self.from_named(address, self.raw.frame_modules[frame])
             if address != EXTERNAL or depth == 0 or stack[depth - 1] != EXTERNAL:
                 stack[depth] = address
                 depth += 1
         return depth
 
     cdef bint vote_for_offsets(self) noexcept nogil:
-        """Some versions of perf print frames as file offsets. A frame votes if it makes sense only one way."""
+        """Some perfs print frames as file offsets. A frame votes if it makes sense only one way."""
         cdef size_t row, frame
         cdef int64_t votes = 0
         cdef uint64_t address
@@ -349,7 +366,10 @@ cdef class Translator:
             for frame in range(self.first_frame(), self.sample.frame_end):
                 address = self.raw.frames[frame]
                 if address >> 63 == 0:
-                    is_mapped = self.to_target(address) != EXTERNAL or self.module_at(address) > TARGET
+                    if self.to_target(address) == EXTERNAL:
+                        is_mapped = self.module_at(address) > TARGET
+                    else:
+                        is_mapped = not self.is_assumed() or self.raw.frame_modules[frame] == NO_NAME
                     is_offset = self.address_at(address) != EXTERNAL
                     votes += is_offset - is_mapped
         return votes > 0
@@ -366,6 +386,7 @@ cdef class Translator:
     cdef uint64_t from_offset(self, uint64_t offset, int32_t module, bint is_leaf) noexcept nogil:
         """An offset with no module beside it may be any file's, so it needs other evidence."""
         cdef bint is_ours = True
+        cdef const uint8_t *after
         if module != NO_NAME:
             is_ours = self.module_numbers[module] == TARGET
         elif is_leaf:
@@ -373,7 +394,8 @@ cdef class Translator:
                 self.to_target(self.newest_target()) != EXTERNAL
             )
         elif 8 <= offset <= <uint64_t>self.image.shape[0]:
-            is_ours = (follows_arm_call if self.image_is_arm else follows_x86_call)(&self.image[offset - 1] + 1)
+            after = &self.image[offset - 1] + 1
+            is_ours = follows_arm_call(after) if self.image_is_arm else follows_x86_call(after)
         return self.address_at(offset) if is_ours else EXTERNAL
 
     cdef inline uint64_t newest_target(self) noexcept nogil:
@@ -383,7 +405,7 @@ cdef class Translator:
     cdef int32_t module_at(self, uint64_t address) noexcept nogil:
         if self.to_target(address) != EXTERNAL:
             return TARGET
-        return self.outside.mapped.module if covers(&self.outside, address) else self.outside_before.mapped.module
+        return (&self.outside if covers(&self.outside, address) else &self.outside_before).mapped.module
 
     cdef int count_hit(self) except -1 nogil:
         self.count(IN_TARGET, self.sample.event)
@@ -402,7 +424,7 @@ cdef class Translator:
         if not address or (self.frames_are_offsets and address <= UINT32_MAX):
             address = self.newest_target() or UINT64_MAX >> 1
         cdef int32_t module = self.module_at(address)
-        if module == UNMAPPED and named != NO_NAME and self.module_numbers[named] != TARGET:
+        if module <= TARGET and named != NO_NAME and self.module_numbers[named] > TARGET:
             module = self.module_numbers[named]
         return self.count(IN_KERNEL if address >> 63 and module != TARGET else ELSEWHERE, module)
 

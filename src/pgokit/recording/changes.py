@@ -16,9 +16,14 @@ class Mapping(NamedTuple):
     build_id: bytes = b""
     executable: bool = True
 
+    @property
+    def is_hidden(self) -> bool:
+        """perf writes zeros for the kernel's addresses if kernel.kptr_restrict kept them from it."""
+        return self.pid == KERNEL_PID and not self.start and not self.offset
+
 
 class Fork(NamedTuple):
-    """A new thread if `pid == parent_pid`, and otherwise a new process with a copy of its parent's mappings."""
+    """A new thread if `pid == parent_pid`, or else a new process with a copy of its parent's mappings."""
 
     time: int
     pid: int

@@ -23,19 +23,19 @@ def check_recording(recording: Recording, total: Piece, choice: EventChoice) -> 
     if recording.damage:
         warn(f"{name}: {recording.damage}; its whole samples are used")
     if total.unreadable:
-        warn(
-            f"{name}: skipped {_some(total.unreadable, 'unreadable ' + ('line' if place else 'sample'))}{place}"
-        )
+        what = "unreadable line" if place else "unreadable sample"
+        warn(f"{name}: skipped {_some(total.unreadable, what)}{place}")
     if total.broken:
         warn(f"{name}: the branches of {_some(total.broken, 'sample')} end at a broken one{place}")
     if total.lost:
         warn(
-            f"{name}: the kernel dropped {_some(total.lost, 'sample')}; give `perf record` a larger -m, or a lower -F"
+            f"{name}: the kernel dropped {_some(total.lost, 'sample')}; "
+            "give `perf record` a larger -m, or a lower -F"
         )
     if choice.filtered and choice.kind.branches:
         warn(
-            f"{name}: {choice.filtered[0]} recorded only some kinds of branch, so the ranges between them are "
-            "not what ran; record with `perf record -b`"
+            f"{name}: {choice.filtered[0]} recorded only some kinds of branch, so the ranges between them "
+            "are not what ran; record with `perf record -b`"
         )
 
 
@@ -82,13 +82,13 @@ def _warn_of_guesses(name: str, tracker: Tracker, tally: Tally) -> None:
         )
     if contested := tally[Outcome.CONTESTED, None]:
         warn(
-            f"{name}: mappings conflict: {_some(contested, 'sample')} with no pid, counted for {path}, could be "
-            "another process's; add pid to `perf script -F`, or pass perf.data itself"
+            f"{name}: mappings conflict: {_some(contested, 'sample')} with no pid, counted for {path}, "
+            "could be another process's; add pid to `perf script -F`, or pass perf.data itself"
         )
     if (guessed := tally[Outcome.GUESSED, None]) and len(tracker.modules) > 1:
         warn(
-            f"{name}: {_some(guessed, 'sample')} counted for {path} could be in a library, as perf printed only "
-            "file offsets; add dso to `perf script -F`, or pass perf.data itself"
+            f"{name}: {_some(guessed, 'sample')} counted for {path} could be in a library, as perf "
+            "printed only file offsets; add dso to `perf script -F`, or pass perf.data itself"
         )
 
 

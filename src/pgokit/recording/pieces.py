@@ -91,7 +91,7 @@ class _Stopped(Exception):
 
 
 class Crew:
-    """Runs jobs side by side, lets them take turns in the order of their pieces, and stops all if one fails."""
+    """Runs jobs side by side, lets them take turns in their pieces' order, and stops all if one fails."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

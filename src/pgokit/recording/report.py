@@ -3,11 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import PurePosixPath
 from typing import Self
 
 from pgokit.recording.changes import Mapping
-from pgokit.recording.target import Target, WrongBuildError
+from pgokit.recording.target import WrongBuildError
 
 
 class Cause(StrEnum):
@@ -54,40 +53,6 @@ class Report:
             self.mappings + other.mappings,
             self.other_build or other.other_build,
         )
-
-    def advice(self, target: Target) -> str:
-        """The likely reason why no sample fell in the target, and what to do about it."""
-        causes: Counter[Cause] = Counter()
-        for (cause, _), count in self.unused.items():
-            causes[cause] += count
-        if not self.samples:
-            return "the recording has no samples; record a longer run, or sample more often with `perf record -F`"
-        if causes[Cause.OTHER_PROCESS] + causes[Cause.OTHER_EVENT] == self.samples:
-            return (
-                "no sample is of the chosen process and event; `pgokit show` lists those that were recorded"
-            )
-        if not self.mappings:
-            return (
-                "the recording does not say where anything was loaded; use `perf script --show-mmap-events`"
-            )
-        if causes[Cause.NO_BRANCHES]:
-            return f"the samples in {target.path} have no branch records there; record with `-j any,u`, or without -b"
-        if target.kind != "program" and not causes[Cause.KERNEL]:
-            return "the recording has no kernel samples; record as root, with `perf record -a -e cycles:k`"
-        if self.mapped:
-            return f"{target.path} was loaded, but {self._busiest()}; record a run that spends time in it"
-        name = PurePosixPath(target.path).name
-        if namesake := next((m.path for m in self.mappings if PurePosixPath(m.path).name == name), None):
-            return f"{namesake} was recorded, but not in this process or with this layout; check --binary and --pid"
-        return (
-            f"the recording never loads {name}, and {self._busiest()}; pass the binary that ran as --binary"
-        )
-
-    def _busiest(self) -> str:
-        modules = [
-            name for cause, name in self.unused if name and cause in (Cause.OTHER_MODULE, Cause.KERNEL)
-        ]
-        return f"its samples are in {', '.join(modules[:3])}" if modules else "no sample is in a known file"
 
 
 def ranked(unused: dict[tuple[Cause, str], int]) -> dict[tuple[Cause, str], int]:

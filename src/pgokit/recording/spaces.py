@@ -23,7 +23,6 @@ class Tracker:
         modules: The name of each module number.
         mapped: Whether any mapping was the target.
         other_build: A mapping with the target's name and another build id.
-        misfit: A mapping with the target's name that holds none of its code.
     """
 
     def __init__(self, target: Target, options: ReadOptions, *, is_complete: bool) -> None:
@@ -34,12 +33,12 @@ class Tracker:
         self.modules = [target.path]
         self.mapped = False
         self.other_build: Mapping | None = None
-        self.misfit: Mapping | None = None
         self._matcher = Matcher(target)
+        self._target_paths: set[str] = set()
         self._numbers: dict[str, int] = {"[unknown]": UNMAPPED}
         self._only_pid, self._is_complete = options.pid, is_complete
         self._extent = (self.code[0][0], self.code[-1][1]) if self.code else (0, 0)
-        if not is_complete and target.kind == "program":
+        if not is_complete and target.kind != "module":
             self.spaces.assume(0, *self._extent, TARGET)
 
     def apply(self, changes: Sequence[Change]) -> None:
@@ -59,7 +58,8 @@ class Tracker:
 
     def number_of(self, path: str) -> int:
         """The number of a module that the text names beside an address."""
-        return TARGET if self._matcher.is_target(path) else self._other_number(path)
+        is_target = path in self._target_paths or self._matcher.is_target(path)
+        return TARGET if is_target else self._other_number(path)
 
     def _other_number(self, path: str) -> int:
         name = KERNEL_IMAGE if path.startswith(KERNEL_IMAGE) else path
@@ -69,7 +69,7 @@ class Tracker:
         return self._numbers[name]
 
     def _map(self, mapping: Mapping) -> None:
-        if not mapping.executable:
+        if not mapping.executable or mapping.is_hidden:
             return
         pid = KERNEL_PID if mapping.path.startswith(KERNEL_IMAGE) else mapping.pid
         is_wanted = self._only_pid in (None, pid) or pid == KERNEL_PID
@@ -80,12 +80,13 @@ class Tracker:
             start = mapping.offset
         bias = self._bias(mapping)
         if bias is None:
-            module, weak = self._other_number(mapping.path), mapping.path.startswith(_ANONYMOUS)
-            self.spaces.map(pid, mapping.time, start, stop, module, 0, weak, pool)
+            # The kernel's mappings overlap, as a module's size includes its data, which lies elsewhere.
+            weak = pid == KERNEL_PID or mapping.path.startswith(_ANONYMOUS)
+            self.spaces.map(pid, mapping.time, start, stop, self._other_number(mapping.path), 0, weak, pool)
             return
-        if self.target.kind != "module":
-            # The loader keeps a file's segments together, so one mapping places them all.
-            start, stop = (min(max(address + bias, 0), _END) for address in self._extent)
+        # The loader keeps a file's segments together, so one mapping places them all.
+        start, stop = (min(max(address + bias, 0), _END) for address in self._extent)
+        self._target_paths.add(mapping.path)
         self.spaces.map(pid, mapping.time, start, stop, TARGET, bias & _END, False, pool)
         if is_wanted and not self.mapped:
             self.mapped = True
@@ -96,7 +97,4 @@ class Tracker:
             if self._matcher.match(mapping.path, mapping.build_id) == Match.OTHER_BUILD:
                 self.other_build = mapping
             return None
-        bias = self._matcher.bias(mapping)
-        if bias is None:
-            self.misfit = mapping
-        return bias
+        return self._matcher.bias(mapping)

@@ -58,7 +58,7 @@ class WrongBuildError(InputError):
             recording,
             f"{recorded_path} had build id {recorded.hex()} when it was recorded, "
             f"but {target.path} has build id {target.build_id.hex()}",
-            hint="use the binary that was recorded (`perf buildid-cache --list` may have a copy), or record again",
+            hint="use the binary that ran (`perf buildid-cache --list` may have a copy), or record again",
         )
         error.recorded, error.expected = recorded, target.build_id
         return error

@@ -31,10 +31,6 @@ def run(words: Sequence[str]) -> None:
     program = Program(flags.binary, debug_file=flags.debug_binary, dwp=flags.dwp)
     if not flags.skip_symbolization:
         require_symbolizable(program, options)
-    if flags.kernel and not (program.is_kernel or program.is_relocatable):
-        raise InputError(
-            program.path, "is not a Linux kernel or one of its modules", hint="leave out --kernel"
-        )
     with Source(path) as source:
         if flags.llvm_sample_profile:
             from pgokit.sample.reading import read_tables
@@ -77,7 +73,7 @@ def _generate(source: Source, program: Program, flags: argparse.Namespace, optio
 
     generated = complete(unsymbolized, tally, options)
     if not len(generated.tables.instances):
-        warn(f"the profile is empty: {why_empty(tally, generated.code, generated.ledger)}")
+        warn(f"the profile is empty: {why_empty(tally, generated.code, generated.ledger, options)}")
     if generated.ledger.unused or generated.ledger.unwinding or generated.ledger.is_estimate:
         say(f"pgokit-profgen: {generated.ledger}")
     format = flags.format

@@ -17,4 +17,4 @@ class SampleDecoder:
         """Counts the samples by event. Returns their number, and where each other record starts."""
 
     def decode(self, data: memoryview, raw: RawSamples, names: list[bytes], first_time: int | None) -> int:
-        """Replaces the raw samples, and returns how many were unreadable. With `first_time`, times are places."""
+        """Replaces the raw samples, and counts the unreadable. With `first_time`, times are places."""
