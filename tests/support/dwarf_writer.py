@@ -64,7 +64,11 @@ def units(*roots, version=4, codes=lambda number: number + 1):
         info, abbreviations = bytearray(), {}
         for root in roots:
             start = len(info)
-            info += bytes(4) + struct.pack("<H", version) + (b"\1\10" + u32(0) if version == 5 else u32(0) + b"\10")
+            info += (
+                bytes(4)
+                + struct.pack("<H", version)
+                + (b"\1\10" + u32(0) if version == 5 else u32(0) + b"\10")
+            )
             _write_tree(root, info, start, abbreviations, codes)
             info[start : start + 4] = u32(len(info) - start - 4)
     table = b"".join(uleb(code) + shape for shape, code in abbreviations.items())

@@ -2,15 +2,30 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 
+from pgokit.binary.elf import Machine
+from pgokit.binary.instructions import Kind
 from pgokit.binary.program import Program
-from support.builds import build
+from support.builds import build, made_once
 from support.commands import PROGRAMS, run
 
 SMALL_SOURCES = (PROGRAMS / "binary/first.c", PROGRAMS / "binary/second.c")
+CPP_SOURCES = (PROGRAMS / "binary/sorter.cpp", PROGRAMS / "binary/keys.cpp")
+
+_PREFIXES = {"notrack", "rep", "repne", "lock", "data16", "addr32", "rex64"}
+# A mnemonic, its kind, and its kind with the `*` of an indirect x86 operand.
+_KINDS = (
+    (r"l?call[lqw]?|bl", Kind.CALL, Kind.INDIRECT_CALL),
+    (r"blr(a[ab]z?)?", Kind.INDIRECT_CALL, None),
+    (r"l?jmp[lqw]?|b", Kind.JUMP, Kind.INDIRECT_JUMP),
+    (r"br(a[ab]z?)?", Kind.INDIRECT_JUMP, None),
+    (r"[li]?ret[lqw]?|e?ret(a[ab](sppcr?)?)?|drps", Kind.RETURN, None),
+    (r"j\w+|loop\w*|xbegin|bc?\.\w+|[ct]bn?z|cb\w+", Kind.CONDITIONAL_JUMP, None),
+)
 
 
 def all_instructions(program):
@@ -67,7 +82,7 @@ def profgen_listing(path, *flags):
 def profgen_instructions(path):
     """The address and text of each instruction that llvm-profgen finds."""
     found = re.findall(r"^ *([0-9a-f]+):\t(.*)$", profgen_listing(path), re.MULTILINE)
-    return [(int(address, 16), text.strip()) for address, text in found]
+    return sorted((int(address, 16), text.strip()) for address, text in found)
 
 
 def profgen_probes(path):
@@ -88,7 +103,8 @@ def assert_agrees_with_symbolizer(path, folder, addresses=None, *, program=None)
     addresses = all_instructions(program).address if addresses is None else addresses
     package = Path(f"{path}.dwp")
     flags = [f"--dwp={package}"] if package.exists() else []
-    ours, theirs = our_frames(program, addresses), symbolizer_frames(without_symbols(path, folder), addresses, *flags)
+    ours = our_frames(program, addresses)
+    theirs = symbolizer_frames(without_symbols(path, folder), addresses, *flags)
     for address, our_chain, their_chain in zip(addresses.tolist(), ours, theirs, strict=True):
         assert our_chain == their_chain, hex(address)
     return ours
@@ -98,3 +114,60 @@ def small_program(compiler, *flags, name="app"):
     """The two-file C program, optimised and with debug info."""
     profiling = ["-fdebug-info-for-profiling"] if compiler.startswith("clang") else []
     return build(compiler, "-O2", "-g", *profiling, *flags, *SMALL_SOURCES, name=name)
+
+
+def cpp_program(compiler, *flags):
+    """The two-file C++ program, whose units share templates."""
+    return build(compiler, "-O2", "-g", *flags, *CPP_SOURCES)
+
+
+def rust_program(*flags):
+    return build("rustc", "-O", "-g", *flags, PROGRAMS / "binary/words.rs")
+
+
+def packaged(program, tool):
+    """A copy of a program with split DWARF, beside the .dwp that the tool makes of it."""
+
+    def make(folder):
+        shutil.copy(program, folder)
+        run(tool, "-e", program, "-o", folder / f"{program.name}.dwp", cwd=program.parent)
+
+    return made_once((program, tool), make) / program.name
+
+
+def kind_of(text):
+    """The kind of an x86-64 or AArch64 instruction, from LLVM's text for it. A trap counts as plain."""
+    mnemonic = next((word for word in text.split() if word not in _PREFIXES), "")
+    for pattern, direct, indirect in _KINDS:
+        if re.fullmatch(pattern, mnemonic):
+            return indirect if "*" in text else direct
+    return Kind.PLAIN
+
+
+def assert_decodes_as(program, listed):
+    """Compares addresses, kinds and targets with llvm-profgen's (address, text) pairs."""
+    instructions = all_instructions(program)
+    # It prints each instruction as if it lay at the next one's address, which only x86 counts from.
+    skew = 4 if program.machine is Machine.AARCH64 else 0
+    assert instructions.address.tolist() == [address for address, _ in listed]
+    kinds = np.where(instructions.kind == Kind.TRAP, Kind.PLAIN, instructions.kind).tolist()
+    for (address, text), kind, target in zip(listed, kinds, instructions.target.tolist(), strict=True):
+        assert kind == kind_of(text), f"{address:#x}: {text}"
+        if kind in (Kind.CALL, Kind.JUMP, Kind.CONDITIONAL_JUMP):
+            assert f"{target + skew:#x}" in text.split(), f"{address:#x}: {text}"
+
+
+def our_probes(program):
+    """As `profgen_probes`."""
+    tree, descriptors = program.probes.decode(None), program.probes.descriptors
+    names = [name.decode() for name in descriptors.names(descriptors.find(tree.node_guid))]
+    callers = []
+    for parent, site in zip(tree.node_parent.tolist(), tree.node_site.tolist(), strict=True):
+        callers.append("" if parent < 0 else f"{callers[parent] or ' Inlined:'} @ {names[parent]}:{site}")
+    probes = []
+    for row, node in enumerate(tree.node.tolist()):
+        discriminator = f" Discriminator: {tree.discriminator[row]}" if tree.discriminator[row] else ""
+        kind = ("Block", "IndirectCall", "DirectCall")[tree.type[row]]
+        text = f"FUNC: {names[node]} Index: {tree.index[row]}{discriminator} Type: {kind}{callers[node]}"
+        probes.append((int(tree.address[row]), text))
+    return probes
