@@ -98,14 +98,13 @@ def _show(screen: Screen, fit: Fit, limit: int | None, renames_path: str | None)
             rows.append(Row((), Text(before="     " + ", ".join(rename["clues"]), style="dim")))
         screen.table([Column("%")], "likely renames", rows + _more(fit.renames, fit.renames[:limit]))
         screen.say()
+        share = percent(fit.share_after_renames)
         step = (
             f"`pgokit merge --rename {renames_path}` applies them"
             if renames_path
             else "--renames FILE writes them"
         )
-        screen.say(
-            f"With {quantity(len(fit.renames), 'renames')}, {percent(fit.share_after_renames)} would match. {step}."
-        )
+        screen.say(f"With {quantity(len(fit.renames), 'renames')}, {share} would match. {step}.")
     if fit.notes:
         screen.say()
     for note in fit.notes:

@@ -63,9 +63,8 @@ def _show(screen: Screen, result: Difference) -> None:
         f"Old: {quantity(result.old_total, result.unit)}. New: {quantity(result.new_total, result.unit)}."
     )
     if result.old_cold_share is not None and result.new_cold_share is not None:
-        screen.say(
-            f"Cold: {percent(result.old_cold_share)} of the old bytes, {percent(result.new_cold_share)} of the new."
-        )
+        old, new = percent(result.old_cold_share), percent(result.new_cold_share)
+        screen.say(f"Cold: {old} of the old bytes, {new} of the new.")
     for name, found in result.found.items():
         if not found:
             continue

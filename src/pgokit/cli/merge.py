@@ -24,8 +24,7 @@ examples:
 """
 
 _SAMPLE_FILES = {
-    "rename": "rename functions by lines of `old new`",
-    "remap": "rename them by these Itanium rules, to the names in --symbols",
+    "remap": "rename functions by these Itanium rules, to the names in --symbols",
     "symbols": "the new binary's symbols: one a line, or what nm prints",
 }
 _SAMPLE_SWITCHES = {
@@ -54,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--for", dest="compiler", metavar="clang-N", help="write a form that this compiler reads")
     add("--binary", action="append", default=[], metavar="FILE", help="what raw heap dumps came from")
+    add("--rename", metavar="FILE", help="rename functions by lines of `old new`")
     add("--json", action="store_true", help="print what was written as JSON")
     spreading.add_options(parser)
 
@@ -163,6 +163,9 @@ def _merge_heap_profiles(
         if getattr(arguments, option.replace("-", "_")):
             raise UsageError(f"--{option} is for sample profiles, and {name} is not one")
     inputs, weights = zip(*entries, strict=True)
+    new_names = read_renames(arguments.rename) if arguments.rename else None
     with spreading.spread_of(arguments, "merging", skipped) as spread:
-        profile = merge_heap.run(arguments, inputs, binaries=arguments.binary, weights=weights, spread=spread)
+        profile = merge_heap.run(
+            arguments, inputs, binaries=arguments.binary, weights=weights, new_names=new_names, spread=spread
+        )
     return dict(merge_heap.summary(profile))

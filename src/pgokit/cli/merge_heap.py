@@ -1,7 +1,7 @@
 """The heap side of `pgokit gen` and `pgokit merge`. Nothing heavy is imported until an input is a heap profile."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pgokit.core.source import StrPath
@@ -60,6 +60,7 @@ def run(
     *,
     binaries: "Sequence[StrPath | Program]" = (),
     weights: Sequence[int] | None = None,
+    new_names: Mapping[bytes | int, bytes] | None = None,
     spread: Spread,
 ) -> "HeapProfile":
     """Makes the profile and writes it, as `output`, `format`, `compiler` and our own options say."""
@@ -77,6 +78,10 @@ def run(
         spread=spread,
         **{name: bool(getattr(arguments, name)) for name in _SWITCHES},
     )
+    if new_names:
+        from pgokit.heap.renaming import renamed
+
+        profile = profile._of(renamed(profile._tables, new_names))
     profile.write(
         arguments.output, format=format, compiler=arguments.compiler, version=version, thresholds=limits
     )

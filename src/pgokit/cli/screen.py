@@ -1,4 +1,4 @@
-"""Lines and tables for the reporting commands: fitted and coloured on a terminal, whole and plain in a pipe."""
+"""Lines and tables: fitted and coloured on a terminal, whole and plain in a pipe."""
 
 import os
 import re

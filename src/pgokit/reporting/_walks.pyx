@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from pgokit.core.kernel cimport WordIndex, saturating_add, to_array
+from pgokit.core.kernel cimport saturating_add
 
 import numpy as np
 
@@ -38,19 +38,3 @@ def credit(const int64_t[::1] starts, const uint32_t[::1] items, const int64_t[:
                     last_credited[group] = stack
                     sums[group] = saturating_add(sums[group], weights[stack])
     return result
-
-
-def merge(const int64_t[::1] starts, const uint32_t[::1] items, const uint32_t[::1] key_of, bint from_leaf):
-    result = np.empty(starts.shape[0] - 1, np.int64)
-    cdef int64_t[::1] ends = result
-    cdef WordIndex nodes
-    cdef int64_t stack, step, at, node
-    with nogil:
-        for stack in range(ends.shape[0]):
-            node = -1
-            for step in range(starts[stack + 1] - starts[stack]):
-                at = starts[stack] + step if from_leaf else starts[stack + 1] - 1 - step
-                node = nodes.intern(<uint64_t>(node + 1) << 32 | key_of[items[at]])
-            ends[stack] = node
-    words = to_array(nodes.keys(), nodes.size(), "i8")
-    return (words >> 32) - 1, words & 0xffffffff, result

@@ -1,5 +1,7 @@
 """The functions of a program, found by the hash that profiles know them by."""
 
+from posixpath import normpath
+
 import numpy as np
 
 from pgokit.binary.program import Program
@@ -17,6 +19,7 @@ class Catalog:
 
     def __init__(self, program: Program, *, unique_suffixes: bool) -> None:
         self.program, self._unique_suffixes = program, unique_suffixes
+        self._spellings: dict[bytes, str] = {}
         names: list[bytes] = []
         files, first_lines = np.empty(0, np.int64), np.empty(0, np.uint32)
         if program.has_debug_info:
@@ -49,7 +52,11 @@ class Catalog:
         if not self.program.has_debug_info:
             return [None] * len(file_ids)
         distinct, which = np.unique(file_ids, return_inverse=True)
-        paths = [to_text(path) or None for path in self.program.debug_info.file_paths(distinct)]
+        # Units may reach one header by different paths, which must compare equal.
+        spelled = self.program.debug_info.file_paths(distinct)
+        paths = [
+            self._spellings.setdefault(normpath(path), to_text(path)) if path else None for path in spelled
+        ]
         return [paths[number] for number in which.tolist()]
 
     def key(self, name: bytes) -> bytes:

@@ -122,18 +122,18 @@ class _Reader:
 
     def _bases(self, discriminators: U32) -> U32:
         if self._program.uses_fs_discriminators:
-            return discriminators & BASE_MASK
+            return discriminators & np.uint32(BASE_MASK)
         return base_discriminators(discriminators)
 
     def _callees(self, code: Instructions) -> U64:
         """Jumps to the start of a function are tail calls."""
         symbols = find_sorted(self._program.function_symbols.address, code.target)
-        callee = np.append(self.catalog.symbol_guids, np.uint64(0))[symbols] * (code.target != 0)
+        callee: U64 = np.append(self.catalog.symbol_guids, np.uint64(0))[symbols] * (code.target != 0)
         callee[np.isin(code.kind, (Kind.INDIRECT_CALL, Kind.INDIRECT_JUMP))] = ANYTHING
         return callee
 
     def _functions(self, chains: InlineChains, addresses: U64) -> U64:
-        """The GUID for each frame. GCC gives a C++ function with internal linkage a full name only as a symbol."""
+        """Each frame's GUID. In GCC's output, only the symbol has the full name of a static C++ function."""
         names = self._program.debug_info.names[len(self._hashes) :]
         self._hashes = np.append(self._hashes, guids(map(self.catalog.key, names)))
         mangled = np.array([name.startswith((b"_Z", b"_R")) for name in names], bool)

@@ -21,14 +21,14 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """The result of `diff`. Each profile is scaled to a whole, so longer recordings compare with shorter ones.
+    """The result of `diff`. Each profile is scaled to a whole, so that its length does not matter.
 
     Attributes:
         similarity: From 0 to 1, how alike the two are spread over what `compared` names.
         compared: "lines", "contexts" or "functions".
         function_similarity: The same for the functions' own shares alone.
         old_cold_share: Of a heap profile's bytes. It is None for sample profiles.
-        found: For "grew", "shrank", "appeared" and "vanished", how many functions there were before the limit.
+        found: For "grew", "shrank", "appeared" and "vanished", how many there were before the limit.
         grew: Plain dictionaries, the greatest change first. So are the next three.
     """
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64
+from pgokit.core.columns import I64, U64, Bool
 from pgokit.core.errors import InputError, UsageError
 from pgokit.core.names import guid, to_bytes
 from pgokit.reporting.naming import shorten
@@ -62,9 +62,11 @@ def annotate(subject: Subject, wanted: str, sources: Sources, context: int, limi
 
 
 def _find(subject: Subject, wanted: str, candidates: I64) -> I64:
-    """By the first of these that finds any: whole name or hash, name without parameters, regular expression."""
+    """By the first that finds any: a whole name or hash, a name without parameters, a pattern."""
     names, guids = subject.names[candidates], subject.stacks.guids[candidates]
-    found = (subject.symbols[candidates] == wanted) | (names == wanted) | np.isin(guids, _hashes(wanted))
+    found: Bool = (
+        (subject.symbols[candidates] == wanted) | (names == wanted) | np.isin(guids, _hashes(wanted))
+    )
     if not found.any():
         scoped = [wanted in name and f"::{shorten(name)}".endswith(f"::{wanted}") for name in names]
         found = np.array(scoped, bool)

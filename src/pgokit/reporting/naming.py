@@ -40,18 +40,19 @@ def shorten(name: str) -> str:
     """The qualified name alone: no return type, template arguments or parameters."""
     if "(" not in name and "<" not in name:
         return name
-    kept, depth, at = [], 0, 0
+    if name.startswith("<"):
+        return name  # Rust's `<Type as Trait>::method`
+    kept, opened, at = [], list[str](), 0
     for match in _BRACKET.finditer(name):
-        if not depth:
+        if not opened:
             kept.append(name[at : match.start()])
         token, at = match[0], match.end()
-        if token in ("<", "("):
-            if not depth and not match.start() and token == "<":
-                return name  # Rust's `<Type as Trait>::method`
-            depth += 1
-        elif token in (">", ")"):
-            depth = max(depth - 1, 0)
-        elif not depth:
+        # Between parentheses, an angle bracket may be a comparison.
+        if token == "(" or (token == "<" and opened[-1:] != ["("]):
+            opened.append(token)
+        elif opened and opened[-1] + token in ("()", "<>"):
+            opened.pop()
+        elif not opened:
             kept.append(token.replace("(anonymous namespace)", "{anonymous}"))
     bare = _QUALIFIERS.sub("", "".join([*kept, name[at:]]).rstrip()).replace(" const::", "::")
     before, operator, after = bare.partition("operator")

@@ -116,10 +116,11 @@ class Stacks:
         """For each stack, how many frames there are up to the first that is not inlined."""
         ends = np.append(np.flatnonzero((self.frames.inlined == 0)[self.paths.items]), len(self.paths.items))
         begins = self.paths.starts[:-1]
-        return np.minimum(ends[np.searchsorted(ends, begins)] + 1 - begins, self.paths.lengths)
+        depths: I64 = np.minimum(ends[np.searchsorted(ends, begins)] + 1 - begins, self.paths.lengths)
+        return depths
 
     def telling_depths(self) -> I64:
-        """For each heap context, how many frames from the leaf tell it from all contexts of other coldness."""
+        """For each heap context, how many frames from the leaf tell it from those of other coldness."""
         places = group_rows(self.frames.function, self.frames.offset, self.frames.detail)[0]
         lengths, is_cold = self.paths.lengths, self.verdicts == Verdict.COLD
         depths = np.zeros(len(lengths), np.int64)

@@ -147,7 +147,7 @@ class Subject:
         )
 
     def checksums_differ(self, catalog: "Catalog", guids: U64) -> Bool:
-        """For each frame, whether the program's probes have another checksum for the function with this GUID."""
+        """For each frame, whether the program has another checksum for its function, given all GUIDs."""
         descriptors, frames = catalog.program.probes.descriptors, self.stacks.frames
         order = np.argsort(descriptors.guid, kind="stable")
         found = find_sorted(descriptors.guid[order], guids)[frames.function]
@@ -196,9 +196,7 @@ class Subject:
             share = own[self.homes[0] == NONE].sum(dtype=np.float64) / stacks.total
             if share > 0.5:
                 paths = " or ".join(program.path for program in self.programs)
-                warn(
-                    f"{share:.0%} of the {stacks.unit} of {self.name} are in functions that are not in {paths}"
-                )
+                warn(f"{share:.0%} of {self.name} is in functions that are not in {paths}")
 
     def _look_up(self, catalog: "Catalog", functions: Bool) -> tuple[I64, list[str | None], I64]:
         """The frames of these functions at which the program has code, with their files and lines."""

@@ -15,7 +15,7 @@ _NO_FRAMES = b"(no frames)"
 
 
 def sample_stacks(tables: SampleTables) -> Stacks:
-    """An inlined copy that is also counted in its function's own profile is left out, as LLVM leaves it out."""
+    """Like LLVM, this leaves out an inlined copy that is also counted in its function's own profile."""
     contexts, instances, lines = tables.contexts, tables.instances, tables.lines
     is_inlined = instances.parent != NONE
     called, inlined = np.flatnonzero(contexts.parent != NONE), np.flatnonzero(is_inlined)
@@ -72,18 +72,20 @@ def sample_stacks(tables: SampleTables) -> Stacks:
 def counted_instances(tables: SampleTables) -> Bool:
     instances = tables.instances
     is_duplicate = (instances.attributes & np.uint64(Attribute.DUPLICATED_INTO_BASE)) > 0
-    return path_sums(instances.parent, is_duplicate & (instances.parent != NONE)) == 0
+    is_counted: Bool = path_sums(instances.parent, is_duplicate & (instances.parent != NONE)) == 0
+    return is_counted
 
 
 def heap_stacks(tables: HeapTables, thresholds: HeapThresholds | None) -> Stacks:
     contexts, names = tables.contexts, dict(tables.names)
-    guids, offset, column, inlined = tables.frames
+    frames = tables.frames
     paths = _paths_of(tables.stacks, contexts.stack)
     if len(bare := np.flatnonzero(paths.lengths == 0)):
-        items = np.insert(paths.items, paths.starts[bare], len(guids))
+        items = np.insert(paths.items, paths.starts[bare], len(frames.function))
         paths = Ragged(starts_of(np.maximum(paths.lengths, 1)), items)
-        guids, offset, column, inlined = (np.pad(values, (0, 1)) for values in tables.frames)
+        frames = frames.join([frames, frames.of([(0, 0, 0, False)])])
         names.setdefault(0, _NO_FRAMES)
+    guids, offset, column, inlined = frames
     function, firsts = group_rows(guids)
     verdicts = classify(contexts.counters, thresholds)
     size: U64 = contexts.counters["total_size"]

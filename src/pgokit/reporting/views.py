@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from os.path import commonprefix
 
 import numpy as np
 
@@ -162,15 +161,16 @@ def mixed(subject: Subject) -> View:
 
 
 def _examples(subject: Subject, rows: I64) -> list[Row]:
-    """For each verdict among these contexts, the first frame of its heaviest that the others' heaviest lack."""
+    """The heaviest of these contexts for each verdict, by the frame at which it parts from the others."""
     stacks = subject.stacks
     rows = rows[np.argsort(~stacks.weight[rows], kind="stable")]
     rows = rows[group_rows(stacks.verdicts[rows])[1]]
     paths = stacks.paths[rows].tolist()
     telling = []
     for path in paths:
-        shared = max(len(commonprefix([path, other])) for other in paths if other is not path)
-        telling.append(path[min(shared, len(path) - 1)])
+        others = [other for other in paths if other is not path]
+        alone = (end for end in range(1, len(path)) if all(other[:end] != path[:end] for other in others))
+        telling.append(path[next(alone, len(path)) - 1])
     context = {"verdict": _VERDICT_LABELS[stacks.verdicts[rows]], "bytes": stacks.weight[rows]}
     return as_rows(context | subject.describe_frames(np.array(telling, np.int64)))
 

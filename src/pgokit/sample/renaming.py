@@ -1,5 +1,6 @@
 """Gives functions new names."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -45,4 +46,7 @@ def read_renames(path: StrPath) -> dict[Name, bytes]:
             hint = "give Itanium mangling rules to `pgokit merge --remap`" if len(words) == 3 else None
             raise InputError(path, "expected two names, `old new`", line=number, hint=hint)
         new_names.setdefault(words[0], words[1])
+        # A profile may know a function only by its hash, which is written as LLVM prints it.
+        if re.fullmatch(rb"[1-9]\d{0,19}|0x[0-9a-fA-F]{1,16}", words[0]) and int(words[0], 0) >> 64 == 0:
+            new_names.setdefault(int(words[0], 0), words[1])
     return new_names

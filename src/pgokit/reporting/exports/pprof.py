@@ -69,7 +69,7 @@ def _fields(subject: Subject) -> Iterator[Ragged]:
 
 
 def _locations(subject: Subject, paths: Ragged) -> tuple[Ragged, Ragged]:
-    """A location is a frame with those inlined into it. Returns each one's frames, and each stack's locations."""
+    """A location is a frame with those inlined into it. Returns their frames, and each stack's locations."""
     ends = subject.stacks.frames.inlined[paths.items] == 0
     ends[paths.starts[1:] - 1] = True
     starts = np.append(0, np.flatnonzero(ends) + 1)

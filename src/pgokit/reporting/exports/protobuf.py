@@ -1,4 +1,4 @@
-"""Encodes many protocol buffer messages at once. Each row of a Ragged of bytes is one message, or part of one."""
+"""Encodes many protocol buffer messages at once. A row of a Ragged of bytes is a message, or part of one."""
 
 import numpy as np
 

@@ -20,7 +20,8 @@ _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # What a spreadsheet would run as a formula, or read as a number, a date, a truth value or an error.
 _NOT_TEXT = re.compile(
     rf"[-=+@'#\s\uff1d\uff0b\uff0d\uff20].*|[\d\s.,:/()%$e+-]*\d[\s.)%]*([ap]m?)?|true|false"
-    rf"|\d*[ ./-]?({_MONTHS})(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[ ./-]?\d+|\d+[ ./-]?({_MONTHS})[a-z]*",
+    rf"|\d*[ ./-]?({_MONTHS})(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[ ./-]?\d+"
+    rf"|\d+[ ./-]?({_MONTHS})[a-z]*",
     re.IGNORECASE | re.DOTALL,
 )
 

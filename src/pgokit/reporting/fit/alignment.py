@@ -1,6 +1,6 @@
 """Tells which lines of an edited function have moved.
 
-After an edit, many of a function's old offsets land on other code, so finding code at an offset proves little.
+After an edit, many of a function's old offsets land on other code, so finding code there proves little.
 Each line of the profile is tried at several shifts instead, and the cheapest run of shifts wins.
 """
 

@@ -24,7 +24,7 @@ class Fate(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Judgement:
-    """For each stack: its `fate`, the `culprit` function or NONE, and whether it is `misplaced` on other code.
+    """For each stack: its `fate`, the `culprit` function or NONE, and whether it is `misplaced`.
 
     `frame_fates` is for each frame, whether or not any stack depends on it.
     """
@@ -39,7 +39,8 @@ def among(wanted: tuple[Integers, ...], known: tuple[Integers, ...]) -> Bool:
     """Which rows of the first columns are rows of the second."""
     count = len(known[0])
     groups = group_rows(*(np.append(*pair) for pair in zip(known, wanted, strict=True)))[0]
-    return groups[count:] <= groups[:count].max(initial=NONE)
+    is_known: Bool = groups[count:] <= groups[:count].max(initial=NONE)
+    return is_known
 
 
 class Judge:

@@ -14,15 +14,16 @@ from pgokit.reporting.naming import is_library, shorten
 from pgokit.reporting.page.flame import Flame, build_flame
 from pgokit.reporting.ranking import bytes_by_verdict
 from pgokit.reporting.sources import Sources
-from pgokit.reporting.subject import Objects, Row, Subject, as_rows
+from pgokit.reporting.subject import Columns, Row, Subject, as_rows, take
 from pgokit.sample.tables import Trait
 
-_MOST_FUNCTIONS = 5_000
+_MOST_FUNCTIONS = 4_000
 _MOST_ROWS = 500
 _MOST_LISTINGS = 300
 _MOST_LINES = 40_000
 _LONGEST_TEXT = 1_000
 _CALLERS_SHOWN = 3
+_CALLEES_SHOWN = 8
 
 
 class Content:
@@ -31,7 +32,7 @@ class Content:
     def __init__(self, subject: Subject, base: Subject | None, sources: Sources) -> None:
         self.notes: list[str] = []
         self._subject, self._stacks = subject, subject.stacks
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[tuple[str, str], int] = {}
         self._cut_texts: set[str] = set()
         self.data: dict[str, Any] = {
             "title": subject.name,
@@ -45,8 +46,8 @@ class Content:
             "listings": self._listings(sources),
             "diff": base and self._diff(Pair(base, subject)),
         }
-        self.data["names"] = [self._cut(name) for name in self._numbers]
-        self.data["shortNames"] = [shorten(name)[:_LONGEST_TEXT] for name in self._numbers]
+        self.data["names"] = [self._cut(name) for name, _ in self._numbers]
+        self.data["shortNames"] = [shorten(name)[:_LONGEST_TEXT] for name, _ in self._numbers]
         if self._cut_texts:
             self.notes.append(
                 f"{len(self._cut_texts):,} names and lines are cut at {_LONGEST_TEXT:,} characters."
@@ -67,39 +68,29 @@ class Content:
         return facts
 
     def _flame(self, *, from_leaf: bool) -> dict[str, object]:
-        stacks = self._stacks
-        measures = {"weight": stacks.weight}
-        if stacks.is_heap:
-            hot = stacks.weight * (stacks.verdicts == Verdict.HOT)
-            measures |= {"cold": stacks.measures["cold_bytes"], "hot": hot}
-        flame = build_flame(
-            stacks.paths, stacks.frames.function, measures, {"weight": 1.0}, from_leaf=from_leaf
-        )
+        stacks, width = self._stacks, self._stacks.weight.astype(np.float64)
+        verdicts = {"cold": Verdict.COLD, "hot": Verdict.HOT} if stacks.is_heap else {}
+        measures = {name: width * (stacks.verdicts == verdict) for name, verdict in verdicts.items()}
+        flame = build_flame(stacks.paths, stacks.frames.function, width, measures, from_leaf=from_leaf)
         self._note_folding(
             "The inverted flame graph" if from_leaf else "The flame graph", flame, stacks.total
         )
-        return self._plain(flame, self._subject.names, leaving_out="weight")
+        return self._plain(flame, {"function": self._subject.names, "symbol": self._subject.symbols})
 
-    def _plain(self, flame: Flame, names: Objects, leaving_out: str = "") -> dict[str, object]:
+    def _plain(self, flame: Flame, names: Columns) -> dict[str, object]:
         functions, which = np.unique(flame.function, return_inverse=True)
-        numbers = np.array([self._number(name) for name in names[functions]], np.int64)
-        columns = {
-            "parent": flame.parent,
-            "name": numbers[which],
-            "width": flame.width,
-            "own": flame.own,
-            **flame.sums,
-        }
-        return {name: column.tolist() for name, column in columns.items() if name != leaving_out}
+        numbers = np.array([self._number(row) for row in as_rows(take(names, functions))], np.int64)
+        columns = {"parent": flame.parent, "name": numbers[which], **flame.columns}
+        return {name: column.tolist() for name, column in columns.items()}
 
     def _note_folding(self, graph: str, flame: Flame, whole: float) -> None:
-        if flame.folded:
+        if flame.folded_width:
             share = np.format_float_positional(
                 100 * flame.folded_width / whole, 2, fractional=False, trim="-"
             )
             self.notes.append(
-                f"{graph} folds {flame.folded:,} of its {flame.folded + len(flame.parent):,} boxes into the "
-                f"hatched ones. None of them is wider than {share}% of the whole."
+                f"{graph} has its {len(flame.parent):,} widest boxes. Those up to {share}% of the whole are "
+                "folded into hatched ones."
             )
 
     def _tables(self) -> dict[str, list[Row]]:
@@ -122,9 +113,9 @@ class Content:
         listed = as_rows(view.columns(rows))
         for row in listed:
             callers = [frame for frame in row.pop("callers", ()) if not is_library(frame["symbol"])]
-            row["from"] = [self._number(frame["function"]) for frame in callers[:_CALLERS_SHOWN]]
+            row["from"] = [self._number(frame) for frame in callers[:_CALLERS_SHOWN]]
             row |= {
-                "function": self._number(row["function"]),
+                "function": self._number(row),
                 "file": row["file"] and row["file"].rpartition("/")[2],
             }
             del row["symbol"]
@@ -132,9 +123,9 @@ class Content:
         return listed
 
     def _heaviest(self, view: views.View, chosen: Bool, limit: int) -> I64:
-        each = limit if np.count_nonzero(chosen) <= limit else limit // 2
+
         return np.unique(
-            np.concatenate([view.ranked(self._subject, by, chosen, each) for by in view.measures])
+            np.concatenate([view.ranked(self._subject, by, chosen, limit) for by in view.measures])
         )
 
     def _listings(self, sources: Sources) -> list[Row]:
@@ -152,7 +143,10 @@ class Content:
                 continue
             room -= len(lines)
             file = subject.declared.file[function]
-            name, inclusive = self._number(subject.names[function]), int(view.measures["inclusive"][function])
+            name, inclusive = (
+                self._number({"function": subject.names[function], "symbol": subject.symbols[function]}),
+                int(view.measures["inclusive"][function]),
+            )
             listings.append(
                 {
                     "function": name,
@@ -163,7 +157,7 @@ class Content:
             )
         if len(listings) < (found := np.count_nonzero(weighed)):
             self.notes.append(
-                f"Lines are listed for the heaviest {len(listings):,} of {found:,} functions; `pgokit annotate` lists any."
+                f"Lines are listed for {len(listings):,} of {found:,} functions; `pgokit annotate` lists any."
             )
         if not subject.programs:
             self.notes.append(
@@ -192,38 +186,37 @@ class Content:
         ]
         callees += (("calls", each, "calls") for each in line.get("calls", ()))
         plain["callees"] = [
-            [verb, self._number(each["function"]), each[unit], unit] for verb, each, unit in callees
+            [verb, self._number(each), each[unit], unit] for verb, each, unit in callees[:_CALLEES_SHOWN]
         ]
+        plain["moreCallees"] = max(len(callees) - _CALLEES_SHOWN, 0)
         return plain
 
     def _diff(self, pair: Pair) -> dict[str, object]:
         difference = vars(compare(pair, None, None, _MOST_ROWS)).copy()
         rows = [
             {key: row[key] for key in ("old_share", "new_share", "change")}
-            | {"function": self._number(row["function"]), "what": what}
+            | {"function": self._number(row), "what": what}
             for what in difference["found"]
             for row in difference.pop(what)
         ]
         if len(rows) < (found := sum(difference["found"].values())):
             self.notes.append(f"The table of changes has the greatest {len(rows):,} of {found:,}.")
-        old, new = (side.stacks.weight for side in pair.sides)
+        old, new = (side.stacks.weight.astype(np.float64) for side in pair.sides)
         measures = {"old": np.pad(old, (0, len(new))), "new": np.pad(new, (len(old), 0))}
         # A box is as wide as the mean of its two shares, so that what vanished has a box too.
-        scales = {
-            name: 0.5 / (side.stacks.total or 1) for name, side in zip(measures, pair.sides, strict=True)
-        }
-        flame = build_flame(pair.joined_paths(), np.arange(pair.count), measures, scales, from_leaf=False)
+        width = np.append(old / (pair.old.stacks.total or 1), new / (pair.new.stacks.total or 1)) / 2
+        flame = build_flame(pair.joined_paths(), np.arange(pair.count), width, measures, from_leaf=False)
         self._note_folding("The flame graph of changes", flame, 1)
-        whole = sum(0.5 for side in pair.sides if side.stacks.total)
+
         return difference | {
             "base": pair.old.name,
             "rows": rows,
-            "flame": self._plain(flame, pair.names()["function"]),
-            "whole": whole,
+            "flame": self._plain(flame, pair.names()),
+            "whole": float(width.sum()),
         }
 
-    def _number(self, name: str) -> int:
-        return self._numbers.setdefault(name, len(self._numbers))
+    def _number(self, row: Row) -> int:
+        return self._numbers.setdefault((row["function"], row["symbol"]), len(self._numbers))
 
     def _cut(self, text: str) -> str:
         if len(text) <= _LONGEST_TEXT:

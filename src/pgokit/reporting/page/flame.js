@@ -220,9 +220,10 @@ const SAMPLE_LOOK = {
 
 const HEAP_LOOK = {
   legend: [["cold", "cold"], ["plain", "not cold"], ["hot", "hot"]],
+  // A box with several verdicts has a band for each, since a blend of blue and orange would look like neither.
   colour(tree, node) {
-    const [cold, hot, all] = [tree.cold[node], tree.hot[node], tree.width[node] || 1];
-    return mix("cold", cold / all, mix("hot", hot / (all - cold || 1)));
+    const [cold, hot] = [tree.cold[node], tree.hot[node]].map((bytes) => Math.round((100 * bytes) / (tree.width[node] || 1)));
+    return `linear-gradient(var(--hot) ${hot}%, var(--plain) 0 ${100 - cold}%, var(--cold) 0)`;
   },
   describe: (tree, node) =>
     `${weights(tree, node)}; ${percent(tree.cold[node], tree.width[node])} cold, ${percent(tree.hot[node], tree.width[node])} hot`,

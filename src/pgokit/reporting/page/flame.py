@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgokit.core.columns import F64, I64, U64, sum_by_group
+from pgokit.core.columns import F64, I64, group_rows
 from pgokit.heap.ragged import Ragged
-from pgokit.reporting import _walks
-from pgokit.sample.tables import follow, subtree_sums
+from pgokit.reporting.subject import Columns, take
+from pgokit.sample.tables import NONE, follow
 
 MOST_BOXES = 40_000
 
@@ -18,49 +18,50 @@ class Flame:
     """The widest nodes, parents first.
 
     Attributes:
-        sums: For each measure, its sum over the stacks that pass through each node.
-        width: Each node's share of the whole, and `own` the part of that which ends there.
-        folded: How many nodes were left out. None of them is wider than `folded_width`.
+        columns: Each node's `width`, the part of it that is its `own`, and its sum of each other measure.
+        folded_width: No node that was left out is wider than this. It is 0 if none was.
     """
 
     parent: I64
     function: I64
-    width: F64
-    own: F64
-    sums: dict[str, U64]
-    folded: int
+    columns: Columns
     folded_width: float
 
 
 def build_flame(
-    paths: Ragged,
-    function_of: I64,
-    measures: Mapping[str, U64],
-    scales: Mapping[str, float],
-    *,
-    from_leaf: bool,
+    paths: Ragged, function_of: I64, width: F64, measures: Mapping[str, F64], *, from_leaf: bool
 ) -> Flame:
-    """A node's width is the sum of the measures in `scales`, each times its scale."""
-    parent, function, ends = _walks.merge(paths.starts, paths.items, function_of.astype(np.uint32), from_leaf)
-    own = {name: sum_by_group(ends, weight, len(parent)) for name, weight in measures.items()}
-    sums = {name: subtree_sums(parent, weight) for name, weight in own.items()}
+    """Grows the tree a level at a time, and only below nodes that can still be among the widest."""
+    lengths, weights = paths.lengths, {"width": width, **measures}
+    stacks = np.flatnonzero(width)
+    nodes = np.full(len(stacks), NONE)
+    levels: list[Columns] = []
+    widest, node_count, least = [np.empty(0)], 0, 0.0
+    while len(stacks) or not levels:
+        depth = len(levels)
+        at = paths.starts[stacks] + depth if from_leaf else paths.starts[stacks + 1] - 1 - depth
+        functions, goes_on = function_of[paths.items[at]], lengths[stacks] > depth + 1
+        groups, firsts = group_rows(nodes, functions)
+        level: Columns = {name: np.bincount(groups, weight[stacks]) for name, weight in weights.items()}
+        level["own"] = np.bincount(groups, width[stacks] * ~goes_on)
+        levels.append(level | {"parent": nodes[firsts], "function": functions[firsts]})
+        widest.append(level["width"])
+        if (node_count + len(firsts)) // MOST_BOXES > node_count // MOST_BOXES:
+            widest = [np.sort(np.concatenate(widest))[-MOST_BOXES - 1 :]]
+            least = _first_left_out(widest[0])
+        goes_on &= level["width"][groups] > least
+        stacks, nodes = stacks[goes_on], node_count + groups[goes_on]
+        node_count += len(firsts)
 
-    def widths(columns: Mapping[str, U64]) -> F64:
-        scaled: F64 = np.sum([columns[name] * scale for name, scale in scales.items()], axis=0)
-        return scaled
+    columns = {name: np.concatenate([level[name] for level in levels]) for name in levels[0]}
+    # Of equally wide nodes the earlier are kept, so that none is kept without its parent.
+    kept = np.sort(np.argsort(-columns["width"], kind="stable")[:MOST_BOXES])
+    numbers = np.full(node_count, NONE)
+    numbers[kept] = np.arange(len(kept))
+    folded_width = _first_left_out(columns["width"])
+    columns = take(columns, kept)
+    return Flame(follow(numbers, columns.pop("parent")), columns.pop("function"), columns, folded_width)
 
-    width = widths(sums)
-    # Of equally wide nodes the earlier are kept, so that no node is kept without its parent.
-    least = float(np.partition(width, -MOST_BOXES)[-MOST_BOXES]) if len(width) > MOST_BOXES else 0.0
-    is_kept = width > least
-    if least:
-        is_kept[np.flatnonzero(width == least)[: MOST_BOXES - np.count_nonzero(is_kept)]] = True
-    return Flame(
-        follow(np.cumsum(is_kept) - 1, parent[is_kept]),
-        function[is_kept],
-        width[is_kept],
-        widths({name: own[name][is_kept] for name in scales}),
-        {name: column[is_kept] for name, column in sums.items()},
-        folded=int(np.count_nonzero(width[~is_kept])),
-        folded_width=least,
-    )
+
+def _first_left_out(widths: F64) -> float:
+    return float(np.sort(widths)[-MOST_BOXES - 1]) if len(widths) > MOST_BOXES else 0.0

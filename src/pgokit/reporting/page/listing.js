@@ -1,6 +1,6 @@
 class Listings {
   constructor() {
-    this.current = data.listings[0]?.function;
+    
     this.choice = make("select", { size: 2, "aria-label": "Function", onchange: () => this.show(Number(this.choice.value)) });
     this.source = make("div");
     this.element = make("div", { class: "split" }, this.choice, this.source);
@@ -44,6 +44,7 @@ function listedLine(line, previous, heaviest) {
   const remark = (...parts) => make("div", { class: "remark" }, ...parts);
   const remarks = line.callees.map(([verb, name, weight, unit]) =>
     remark(`${verb} `, functionName(name, 60), `: ${unit === "calls" ? `${count(weight)} times` : quantity(weight)}`));
+  if (line.moreCallees) remarks.push(remark(`and ${count(line.moreCallees)} more`));
   if (line.note) remarks.unshift(remark(line.note));
   if (line.file) remarks.unshift(remark(`in ${line.file}`));
   const number = line.line || (line.probe === undefined ? `+${line.offset}` : `#${line.probe}`);

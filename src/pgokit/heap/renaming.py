@@ -1,0 +1,42 @@
+"""Gives the functions of a heap profile new names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pgokit.core.columns import U64, find_sorted
+from pgokit.heap.building import function_guid
+from pgokit.heap.ragged import Ragged, group_columns
+from pgokit.heap.tables import CallSites, HeapTables
+
+
+def renamed(tables: HeapTables, new_names: Mapping[bytes | int, bytes]) -> HeapTables:
+    """Renames functions, given by name or GUID, everywhere. Contexts that become equal stay apart."""
+    by_guid = {old if isinstance(old, int) else function_guid(old): new for old, new in new_names.items()}
+    pairs = np.array(sorted((old, function_guid(new)) for old, new in by_guid.items()), np.uint64)
+    old, new = pairs.reshape(-1, 2).T
+
+    def rename(guids: U64) -> U64:
+        found = find_sorted(old, guids)
+        return np.where(found < 0, guids, np.append(new, np.uint64(0))[found])
+
+    frames, frame_numbers = tables.frames._replace(function=rename(tables.frames.function)).distinct()
+    stacks, stack_numbers = Ragged.join([tables.stacks], [frame_numbers]).distinct()
+    functions = rename(tables.functions)
+    function_numbers, firsts = group_columns(functions)
+    sites = tables.call_sites
+    return replace(
+        tables,
+        frames=frames,
+        stacks=stacks,
+        contexts=tables.contexts.with_stacks(stack_numbers),
+        functions=functions[firsts],
+        filings=tables.filings._replace(function=function_numbers[tables.filings.function]),
+        call_sites=CallSites(
+            function_numbers[sites.function],
+            stack_numbers[sites.stack],
+            Ragged(sites.callees.starts, rename(sites.callees.items)),
+        ),
+        names={**tables.names, **{function_guid(name): name for name in by_guid.values()}},
+    )
