@@ -78,7 +78,7 @@ class _Removing:
 
 
 def _kill_mid_run(pieces, remote, victim, busy_workers):
-    """Workers have one thread each, so each request that the server holds is a worker in the middle of a task."""
+    """Workers have one thread each, so each request that the server holds is a worker in mid-task."""
     with ThreadPoolExecutor(1) as background, WebServer(pieces[0].parent) as server:
         server.held = {piece.name for piece in pieces[2:]}
         arguments = ("gen", *map(server.url, pieces), *APP, *remote, "--format=text", "-o-")

@@ -152,7 +152,7 @@ def test_recordings_of_another_build_are_set_apart(tmp_path):
 
 def test_a_warning_about_many_inputs_is_given_once(tmp_path):
     for number, piece in enumerate(cut_recording(tmp_path, 16)):
-        piece.write_text(piece.read_text() + "PERF_RECORD_LOST lost %d\n" % (number + 1))
+        piece.write_text(piece.read_text() + f"PERF_RECORD_LOST lost {number + 1}\n")
     (warning,) = (line for line in gen(tmp_path, *AS_TEXT).stderr.splitlines() if "dropped" in line)
     assert "host000" in warning
     assert warning.endswith("(and likewise 15 more inputs)")

@@ -68,7 +68,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
 def _nameless_file(folder: Path) -> BinaryIO | None:
     """A file that not even SIGKILL leaves behind, where the system has such."""
     with contextlib.suppress(OSError, AttributeError):
-        return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b")
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b")
     return None
 
 
