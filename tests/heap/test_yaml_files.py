@@ -51,12 +51,18 @@ def test_names_are_hashed_as_llvm_hashes_them(tmp_path):
         pytest.param("%YAML 1.2\n" + SOURCE.rstrip(), id="directive"),
         pytest.param(LISTING.replace("false }\n", "false }  # a note\n\n"), id="comments"),
         pytest.param(SOURCE.replace("false", "False").replace("4096", "0x1000"), id="spellings"),
+        pytest.param(SOURCE.replace("  main", " \u00a0main"), id="no-break-space"),
         pytest.param(yaml.dump(yaml.load(RECORDS, yaml.BaseLoader), sort_keys=False), id="block-style"),
         pytest.param(json.dumps(yaml.load(RECORDS, yaml.BaseLoader), indent=1), id="json"),
     ],
 )
 def test_a_file_reads_however_it_was_saved(saved, tmp_path):
     assert as_text(read_text(saved, tmp_path), tmp_path) == RECORDS
+
+
+def test_a_listing_that_was_cut_between_lines_is_warned_of(tmp_path):
+    with pytest.warns(pgokit.PgokitWarning, match="may be cut short"):
+        read_text(LISTING[: LISTING.index("DataAccessProfiles")], tmp_path)
 
 
 def test_documents_joined_with_cat_add_up(tmp_path):

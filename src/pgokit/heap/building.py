@@ -8,7 +8,7 @@ import numpy as np
 from pgokit.core.columns import I64, U64
 from pgokit.core.names import canonical_name, guid
 from pgokit.heap.fields import CORE_NAMES, schema_of
-from pgokit.heap.ragged import Ragged, group_columns, occurrences
+from pgokit.heap.ragged import Ragged, group_columns, occurrences, unite
 from pgokit.heap.tables import CallSites, Contexts, Filings, FrameRow, Frames, HeapTables, owners
 
 
@@ -26,9 +26,7 @@ def assemble(
 ) -> HeapTables:
     """Frames, stacks and functions may repeat. `listed_under` is each listing's row of `functions`."""
     distinct_frames, frame_numbers = frames.distinct()
-    if len(distinct_frames.function) < len(frames.function):
-        stacks = Ragged.join([stacks], [frame_numbers])
-    stacks, stack_numbers = stacks.distinct()
+    stacks, (stack_numbers,) = unite([stacks], [frame_numbers])
     function_numbers, first_functions = group_columns(functions)
     listed_under, listings = function_numbers[listed_under], listings.with_stacks(stack_numbers)
     context_numbers, first_listings = _identify_contexts(

@@ -61,7 +61,7 @@ def _decode(buffer: Buffer, dump: raw.Dump) -> HeapDump:
     schema = [field for field in layout.schema if field.name not in _HISTOGRAM_FIELDS]
     counters = raw.read_counters(buffer, layout, dump.blocks, schema)
     columns = [
-        buffer.gather(dump.blocks),
+        dump.blocks.stack_id,
         raw.read_histograms(buffer, layout, dump.blocks),
         *counters.values(),
     ]
@@ -71,7 +71,7 @@ def _decode(buffer: Buffer, dump: raw.Dump) -> HeapDump:
     ]
     numbered, addresses = raw.read_stacks(buffer, dump.stacks)
     rows = map(tuple, Ragged(numbered.starts, addresses[numbered.items]).tolist())
-    stacks = dict(zip(buffer.gather(dump.stacks).tolist(), rows, strict=True))
+    stacks = dict(zip(dump.stacks.stack_id.tolist(), rows, strict=True))
     return HeapDump(segments=list(dump.segments), blocks=blocks, stacks=stacks, version=dump.version)
 
 

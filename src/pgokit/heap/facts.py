@@ -63,18 +63,18 @@ def profile_facts(tables: HeapTables, thresholds: HeapThresholds) -> dict[str, A
 
 def _of_dump(buffer: Buffer, dump: raw.Dump) -> dict[str, Any]:
     layout = raw.LAYOUTS[dump.version]
-    wanted = schema_of(["alloc_count", "total_size", "access_histogram_size"])
+    wanted = schema_of(["alloc_count", "total_size"])
     counters = raw.read_counters(buffer, layout, dump.blocks, wanted)
     return {
         "offset": dump.offset,
         "size": dump.size,
         "version": dump.version,
         "sections": dict(zip(("segments", "blocks", "stacks"), dump.sections, strict=True)),
-        "blocks": len(dump.blocks),
-        "stacks": len(dump.stacks),
+        "blocks": len(dump.blocks.offset),
+        "stacks": len(dump.stacks.offset),
         "allocations": exact_sum(counters["alloc_count"]),
         "bytes": exact_sum(counters["total_size"]),
-        "histograms": int(np.count_nonzero(counters.get("access_histogram_size", ()))),
+        "histograms": int(np.count_nonzero(dump.blocks.length)),
         "missing_fields": [field.name for field in FIELDS if field not in layout.schema],
         "segments": [
             asdict(segment) | {"build_id": segment.build_id.hex() or None} for segment in dump.segments

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgokit.core.columns import I64, MAX_COUNT, U64, sum_by_group
 from pgokit.heap.fields import FIELD_BY_NAME, Rule
-from pgokit.heap.ragged import Ragged, group_columns, starts_of
+from pgokit.heap.ragged import Ragged, group_numbers, starts_of
 from pgokit.heap.tables import Contexts
 from pgokit.heap.verdicts import HeapThresholds, classify
 
@@ -50,7 +50,7 @@ def fold_equal(contexts: Contexts) -> tuple[Contexts, I64]:
     """Makes one context of those with the same stack. Also returns the new row of each old one."""
     if np.bincount(contexts.stack).max(initial=0) <= 1:
         return contexts, np.arange(len(contexts))
-    groups, first_rows = group_columns(contexts.stack)
+    groups, first_rows = group_numbers(contexts.stack)
     return fold(contexts, groups, first_rows), groups
 
 

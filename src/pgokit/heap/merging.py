@@ -12,7 +12,7 @@ import numpy as np
 from pgokit.core.columns import I64, MAX_COUNT, Integers
 from pgokit.core.errors import InputError, warn
 from pgokit.heap.folding import fold_equal, join_contexts, mark_verdicts, weigh
-from pgokit.heap.ragged import Ragged, group_columns, occurrences, rows_by_group
+from pgokit.heap.ragged import Ragged, group_columns, occurrences, rows_by_group, unite
 from pgokit.heap.tables import CallSites, DataAccess, Filings, Frames, HeapTables, Instrumentation
 from pgokit.heap.verdicts import HeapThresholds, Verdict, agreed, classify
 
@@ -62,8 +62,7 @@ def _join(parts: Sequence[HeapTables]) -> HeapTables:
     instrumentation = _only_instrumentation(parts)
     frames, numbers = Frames.join([part.frames for part in parts]).distinct()
     frame_numbers = split_like(numbers, [len(part.frames.function) for part in parts])
-    stacks, numbers = Ragged.join([part.stacks for part in parts], frame_numbers).distinct()
-    stack_numbers = split_like(numbers, [len(part.stacks) for part in parts])
+    stacks, stack_numbers = unite([part.stacks for part in parts], frame_numbers)
     functions = np.concatenate([part.functions for part in parts])
     numbers, first_functions = group_columns(functions)
     function_numbers = split_like(numbers, [len(part.functions) for part in parts])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pgokit.core.columns import I64, U8, Integers
-from pgokit.heap import _kernel
+from pgokit.heap._ragged import RowSet, copy_spans, renumber
 
 
 def starts_of(lengths: Integers) -> I64:
@@ -46,9 +46,7 @@ class Ragged:
         starts = starts_of(lengths)
         items = np.empty(starts[-1], dtype)
         at = starts * items.itemsize
-        _kernel.copy_spans(
-            items.view(np.uint8), at[:-1], data, np.ascontiguousarray(offsets, np.int64), np.diff(at)
-        )
+        copy_spans(items.view(np.uint8), at[:-1], data, np.ascontiguousarray(offsets, np.int64), np.diff(at))
         return cls(starts, items)
 
     @classmethod
@@ -59,7 +57,7 @@ class Ragged:
             return cls(starts, np.concatenate([part.items for part in parts]))
         items, at = np.empty(starts[-1], np.uint32), 0
         for part, new in zip(parts, numbers, strict=True):
-            _kernel.renumber(part.items, new.astype(np.uint32), items[at:])
+            renumber(part.items, new.astype(np.uint32), items[at:])
             at += len(part.items)
         return cls(starts, items)
 
@@ -89,25 +87,28 @@ class Ragged:
     def paste(self, data: U8, offsets: I64) -> None:
         """Copies each row to its byte offset in `data`."""
         at = self.starts * self.items.itemsize
-        _kernel.copy_spans(data, offsets, self.items.view(np.uint8), at[:-1], np.diff(at))
+        copy_spans(data, offsets, self.items.view(np.uint8), at[:-1], np.diff(at))
 
     def group(self) -> tuple[I64, I64]:
         """Numbers the distinct rows of u32 in order of appearance, as `group_rows` does."""
-        return _kernel.group_ragged(self.starts, self.items)
+        groups = self.distinct()[1]
+        return groups, _first_rows(groups)
 
     def distinct(self) -> tuple["Ragged", I64]:
-        """Each distinct row once, and every old row's number among them."""
-        groups, first_rows = self.group()
-        return (self if len(first_rows) == len(self) else self[first_rows]), groups
+        """Each distinct row of u32 once, and every old row's number among them."""
+        rows = RowSet(len(self), len(self.items))
+        groups = rows.add(self.starts, self.items)
+        return Ragged(*rows.table()), groups
 
-    def substitute(self, parts: "Ragged") -> tuple["Ragged", I64]:
-        """Replaces each item by the row of `parts` that it numbers, and appends the rows of `parts` themselves.
 
-        Also returns two rows of indexes into `items`, or `len(items)` for never: where each part first
-        begins a new row, and where it first follows something else.
-        """
-        starts, items, first_uses = _kernel.substitute(self.starts, self.items, parts.starts, parts.items)
-        return Ragged(starts, items), first_uses
+def unite(parts: Sequence[Ragged], numbers: Iterable[Integers]) -> tuple[Ragged, list[I64]]:
+    """As `Ragged.join(parts, numbers).distinct()`, but copies only the distinct rows, and numbers by part."""
+    rows = RowSet(sum(map(len, parts)), sum(len(part.items) for part in parts))
+    groups = [
+        rows.add(part.starts, part.items, np.arange(len(new) + 1), new.astype(np.uint32))
+        for part, new in zip(parts, numbers, strict=True)
+    ]
+    return Ragged(*rows.table()), groups
 
 
 def rows_by_group(groups: Integers, group_count: int) -> Ragged:
@@ -120,9 +121,12 @@ def stable_order(keys: Integers) -> I64:
     row_bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + row_bits > 63:
         return np.argsort(keys, kind="stable")
-    packed = keys.astype(np.int64) << row_bits | np.arange(len(keys))
+    packed = keys.astype(np.int64)
+    packed <<= row_bits
+    packed |= np.arange(len(keys))
     packed.sort()
-    return packed & (1 << row_bits) - 1
+    packed &= (1 << row_bits) - 1
+    return packed
 
 
 def occurrences(groups: I64, group_count: int) -> I64:
@@ -146,5 +150,21 @@ def group_columns(*columns: Integers) -> tuple[I64, I64]:
     matrix = np.empty((len(columns[0]), len(columns)), np.uint64)
     for place, column in enumerate(columns):
         matrix[:, place] = column
-    starts = np.arange(len(matrix) + 1) * 2 * len(columns)
-    return _kernel.group_ragged(starts, matrix.reshape(-1).view(np.uint32))
+    starts = np.arange(0, 2 * matrix.size + 1, 2 * len(columns))
+    return Ragged(starts, matrix.reshape(-1).view(np.uint32)).group()
+
+
+def group_numbers(numbers: Integers) -> tuple[I64, I64]:
+    """As `group_columns`, without hashing, for rows of another table."""
+    firsts = np.full(int(numbers.max(initial=0)) + 1, len(numbers))
+    np.minimum.at(firsts, numbers, np.arange(len(numbers)))
+    first_rows = np.sort(firsts[firsts < len(numbers)])
+    firsts[numbers[first_rows]] = np.arange(len(first_rows))
+    return firsts[numbers], first_rows
+
+
+def _first_rows(groups: I64) -> I64:
+    """Of groups that are numbered in order of appearance."""
+    is_first = np.ones(len(groups), np.bool_)
+    np.greater(groups[1:], np.maximum.accumulate(groups[:-1]), out=is_first[1:])
+    return np.flatnonzero(is_first)

@@ -40,8 +40,8 @@ def group_by_process(dumps: Iterable[raw.Dump]) -> list[list[raw.Dump]]:
 
 def read_run(buffer: Buffer, dumps: Sequence[raw.Dump], *, full_schema: bool) -> Run:
     layout = raw.LAYOUTS[dumps[0].version]
-    blocks = np.concatenate([dump.blocks for dump in dumps])
-    stack_offsets, groups, first_blocks = match_stacks(buffer, dumps)
+    blocks = raw.Entries.join([dump.blocks for dump in dumps])
+    stack_entries, groups, first_blocks = match_stacks(buffer, dumps)
     lacks_density = all(field.name != _DENSITY for field in layout.schema)
     wanted = layout.schema if full_schema or lacks_density else schema_of(CORE_NAMES)
     counters, estimated = raw.read_counters(buffer, layout, blocks, wanted), 0
@@ -51,16 +51,16 @@ def read_run(buffer: Buffer, dumps: Sequence[raw.Dump], *, full_schema: bool) ->
     if full_schema:
         histograms = raw.read_histograms(buffer, layout, blocks)
         # The pointer meant something only inside the process.
-        counters["access_histogram"] = np.zeros(len(blocks), np.uint64)
+        counters["access_histogram"] = np.zeros(len(groups), np.uint64)
         counters["access_histogram_size"] = histograms.lengths.astype(np.uint64)
     else:
-        histograms = Ragged.blank(len(blocks), np.uint64)
+        histograms = Ragged.blank(len(groups), np.uint64)
         counters = {name: counters[name] for name in CORE_NAMES}
     contexts = Contexts(groups, counters, histograms)
-    if len(first_blocks) < len(blocks):
+    if len(first_blocks) < len(groups):
         folded = fold(contexts, groups, first_blocks)
         contexts = replace(folded, counters=folded.counters | _in_sequence(counters, groups, first_blocks))
-    stacks, addresses = raw.read_stacks(buffer, stack_offsets)
+    stacks, addresses = raw.read_stacks(buffer, stack_entries)
     return Run(addresses, stacks, contexts, estimated)
 
 
@@ -68,34 +68,32 @@ def missing_fields(run: Run) -> list[str]:
     return [field.name for field in FIELDS if field.name not in run.contexts.counters]
 
 
-def match_stacks(buffer: Buffer, dumps: Sequence[raw.Dump]) -> tuple[I64, I64, I64]:
-    """Groups blocks by stack id. Returns each group's stack, each block's group and each group's first block."""
-    blocks, stacks = np.concatenate([d.blocks for d in dumps]), np.concatenate([d.stacks for d in dumps])
-    block_ids, stack_ids = buffer.gather(blocks), buffer.gather(stacks)
-    numbers, first_rows = group_columns(np.concatenate([block_ids, stack_ids]))
-    groups, stack_groups = numbers[: len(blocks)], numbers[len(blocks) :]
-    stack_of = np.full(len(first_rows), -1)
-    stack_of[stack_groups[::-1]] = stacks[::-1]
-    if len(orphans := np.flatnonzero(stack_of[groups] < 0)):
-        problem = f"this block has stack id {block_ids[orphans[0]]}, and no call stack has that id"
-        raise buffer.error(int(blocks[orphans[0]]), problem)
-    if len(first_rows) < len(stacks):
+def match_stacks(buffer: Buffer, dumps: Sequence[raw.Dump]) -> tuple[raw.Entries, I64, I64]:
+    """Groups blocks by stack id. Returns each group's stack, each block's group and each group's first."""
+    blocks, stacks = raw.Entries.join([d.blocks for d in dumps]), raw.Entries.join([d.stacks for d in dumps])
+    block_count, stack_count = len(blocks.offset), len(stacks.offset)
+    # Within one dump, the runtime lists the same ids twice in the same order.
+    if np.array_equal(blocks.stack_id, stacks.stack_id) and np.diff(np.sort(blocks.stack_id)).all():
+        return stacks, np.arange(block_count), np.arange(block_count)
+    numbers, first_rows = group_columns(np.concatenate([blocks.stack_id, stacks.stack_id]))
+    groups, stack_groups = numbers[:block_count], numbers[block_count:]
+    stack_of = np.full(len(first_rows), stack_count)
+    np.minimum.at(stack_of, stack_groups, np.arange(stack_count))
+    if len(orphans := np.flatnonzero(stack_of[groups] == stack_count)):
+        problem = f"this block has stack id {blocks.stack_id[orphans[0]]}, and no call stack has that id"
+        raise buffer.error(int(blocks.offset[orphans[0]]), problem)
+    if len(first_rows) < stack_count:
         _check_repeats(buffer, stacks, stack_of[stack_groups])
-    first_blocks = first_rows[first_rows < len(blocks)]
-    return stack_of[: len(first_blocks)], groups, first_blocks
+    first_blocks = first_rows[first_rows < block_count]
+    return stacks.take(stack_of[: len(first_blocks)]), groups, first_blocks
 
 
-def _check_repeats(buffer: Buffer, stacks: I64, first_with_id: I64) -> None:
-    repeated = np.flatnonzero(stacks != first_with_id)
-    later, earlier = stacks[repeated], first_with_id[repeated]
-    differs = buffer.gather(later + 8) != buffer.gather(earlier + 8)
-    if not differs.any():
-        contents = raw.read_stacks(buffer, np.concatenate([later, earlier]))[0].group()[0]
-        differs = contents[: len(later)] != contents[len(later) :]
-    if len(clashes := later[differs]):
+def _check_repeats(buffer: Buffer, stacks: raw.Entries, first_with_id: I64) -> None:
+    contents = raw.read_stacks(buffer, stacks)[0].distinct()[1]
+    if len(clashes := np.flatnonzero(contents != contents[first_with_id])):
         raise buffer.error(
-            int(clashes[0]),
-            f"stack id {buffer.gather(clashes)[0]} has two different call stacks in dumps with the same segments",
+            int(stacks.offset[clashes[0]]),
+            f"stack id {stacks.stack_id[clashes[0]]} has two different call stacks in dumps with the same segments",
             "if the file joins different runs, give each as a file of its own",
         )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgokit.core.columns import U64
-from pgokit.heap.ragged import Ragged, group_columns
+from pgokit.heap.ragged import group_columns, group_numbers, unite
 from pgokit.heap.tables import HeapTables
 from pgokit.heap.verdicts import HeapThresholds, Verdict, classify
 
@@ -26,8 +26,8 @@ def summarize_contexts(tables: HeapTables, thresholds: HeapThresholds) -> Contex
     frames, stack = tables.frames, tables.contexts.stack
     places, first_frames = group_columns(frames.function, frames.line_offset, frames.column)
     if len(first_frames) < len(places):
-        stack = Ragged.join([tables.stacks], [places]).group()[0][stack]
-    _, rows = group_columns(stack)
+        stack = unite([tables.stacks], [places])[1][0][stack]
+    _, rows = group_numbers(stack)
     verdicts = classify(tables.contexts.counters, thresholds)[rows]
     sizes = tables.contexts.counters["total_size"][rows]
     cold, warm, hot = (

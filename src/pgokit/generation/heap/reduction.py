@@ -19,7 +19,7 @@ from pgokit.heap.folding import fold_equal, join_contexts, mark_verdicts, weigh
 from pgokit.heap.formats import raw
 from pgokit.heap.formats.buffer import Buffer
 from pgokit.heap.merging import split_like
-from pgokit.heap.ragged import Ragged, group_columns
+from pgokit.heap.ragged import Ragged, group_columns, unite
 from pgokit.heap.reading import needs_binary
 from pgokit.heap.runs import Run, group_by_process, missing_fields, read_run
 from pgokit.heap.tables import Contexts
@@ -116,8 +116,7 @@ def add_counts(parts: Sequence[HeapCounts], plan: Plan) -> HeapCounts:
     module, address = np.concatenate([p.module for p in parts]), np.concatenate([p.address for p in parts])
     numbers, first_places = group_columns(module, address)
     place_numbers = split_like(numbers, [len(part.module) for part in parts])
-    stacks, numbers = Ragged.join([part.stacks for part in parts], place_numbers).distinct()
-    stack_numbers = split_like(numbers, [len(part.stacks) for part in parts])
+    stacks, stack_numbers = unite([part.stacks for part in parts], place_numbers)
     contexts = join_contexts(
         [p.contexts.with_stacks(new) for p, new in zip(parts, stack_numbers, strict=True)]
     )

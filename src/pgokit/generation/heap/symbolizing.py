@@ -11,7 +11,8 @@ from pgokit.core.columns import I64, U8, U64, Bool
 from pgokit.core.errors import InputError, warn
 from pgokit.core.names import canonical_name, guids
 from pgokit.generation.heap.reduction import HeapCounts
-from pgokit.heap.ragged import Ragged, group_columns, inverse, starts_of
+from pgokit.heap._ragged import RowSet, survey_uses
+from pgokit.heap.ragged import Ragged, group_columns, group_numbers, inverse, starts_of
 from pgokit.heap.summary import exact_sum
 from pgokit.heap.tables import CallSites, Filings, Frames, HeapTables, owners
 
@@ -49,33 +50,36 @@ class _Resolved(NamedTuple):
 def symbolize(counts: HeapCounts, programs: Sequence[Program]) -> HeapTables:
     """Equal contexts are not folded, and call sites are listed once for each address, as LLVM lists them."""
     frames, chains, fates, names = _resolve(counts, programs)
-    stacks, first_uses = counts.stacks.substitute(chains)
-    has_frames = stacks.lengths[counts.contexts.stack] > 0
-    _report_drops(counts, fates, has_frames, programs)
-    contexts = counts.contexts if has_frames.all() else counts.contexts.take(np.flatnonzero(has_frames))
+    frame_count, first_uses = survey_uses(counts.stacks.starts, counts.stacks.items, chains.lengths)
     site_places, site_frames = _call_sites(frames, chains, first_uses, never=len(counts.stacks.items))
-    site_stacks = len(counts.stacks) + site_places
+    site_chains = chains[site_places]
+    rows = RowSet(len(counts.stacks) + len(site_chains), frame_count + len(site_chains.items))
+    stack_numbers = rows.add(counts.stacks.starts, counts.stacks.items, chains.starts, chains.items)
+    site_stacks = rows.add(site_chains.starts, site_chains.items)
+    stacks, contexts = Ragged(*rows.table()), counts.contexts.with_stacks(stack_numbers)
 
-    groups, first_rows = stacks.group()
-    is_used = np.zeros(len(first_rows), np.bool_)
-    is_used[groups[contexts.stack]] = is_used[groups[site_stacks]] = True
-    stack_numbers = (np.cumsum(is_used) - 1)[groups]
-    stacks, contexts = stacks[first_rows[is_used]], contexts.with_stacks(stack_numbers)
+    has_frames = stacks.lengths > 0
+    is_kept = has_frames[contexts.stack]
+    _report_drops(counts, fates, is_kept, programs)
+    del rows
+    if not has_frames.all():
+        numbers = np.cumsum(has_frames) - 1
+        stacks = Ragged(stacks.starts[np.append(True, has_frames)], stacks.items)
+        contexts, site_stacks = (
+            contexts.take(np.flatnonzero(is_kept)).with_stacks(numbers),
+            numbers[site_stacks],
+        )
 
     filed = owners(frames, stacks, contexts.stack)
-    mentions = frames.function[np.concatenate([filed.items, site_frames])]
-    function_rows, first_mentions = group_columns(mentions)
+    mentions = np.concatenate([filed.items, site_frames])
+    function_rows, first_mentions = group_numbers(group_columns(frames.function)[0][mentions])
     return HeapTables(
         frames,
         stacks,
         contexts,
-        mentions[first_mentions],
+        frames.function[mentions[first_mentions]],
         Filings(function_rows[: len(filed.items)], filed.row_of_items()),
-        CallSites(
-            function_rows[len(filed.items) :],
-            stack_numbers[site_stacks],
-            Ragged.blank(len(site_stacks), np.uint64),
-        ),
+        CallSites(function_rows[len(filed.items) :], site_stacks, Ragged.blank(len(site_stacks), np.uint64)),
         names,
     )
 

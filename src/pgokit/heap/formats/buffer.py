@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from pgokit.core.columns import I64, U8, Integers
 from pgokit.core.errors import InputError
 from pgokit.core.source import Bytes, Source
-from pgokit.heap import _kernel
-from pgokit.heap.fields import Field
+from pgokit.heap.fields import Field, block_dtype
+from pgokit.heap.formats import _walks
 from pgokit.heap.ragged import Ragged, starts_of
 from pgokit.heap.tables import Counters
 
@@ -67,7 +67,7 @@ class Buffer:
         """Turns a kernel's complaint into an error about `what`."""
         try:
             yield
-        except _kernel.Damaged as error:
+        except _walks.Damaged as error:
             raise self.error(error.args[0], f"{what} is damaged") from None
 
     # The methods below take offsets that a kernel has already walked.
@@ -77,17 +77,13 @@ class Buffer:
 
     def counters(self, offsets: I64, schema: list[Field], wanted: list[Field]) -> Counters:
         """Reads the wanted fields of the blocks at these offsets."""
-        counters, at = {}, 0
-        for field in schema:
-            if field in wanted:
-                counters[field.name] = at_every_byte(self.data[at:], field.dtype)[offsets].astype(
-                    np.uint64, copy=False
-                )
-            at += np.dtype(field.dtype).itemsize
-        return counters
+        layout, names = block_dtype(schema), [field.name for field in schema if field in wanted]
+        places = [(layout.fields[name][1], layout[name].itemsize) for name in names]  # type: ignore[index]
+        columns = _walks.read_fields(self.data, offsets, np.array(places, np.int64).reshape(-1, 2))
+        return dict(zip(names, columns, strict=True))
 
     def numbered_words(self, offsets: I64, lengths: Integers) -> tuple[Ragged, NDArray[np.uint64]]:
         """Reads rows of u64, as numbers into a column of the distinct words."""
         starts = starts_of(lengths)
-        items, words = _kernel.number_words(self.data, offsets, starts)
+        items, words = _walks.number_words(self.data, offsets, starts)
         return Ragged(starts, items), words

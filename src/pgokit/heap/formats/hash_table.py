@@ -6,7 +6,7 @@ import numpy as np
 
 from pgokit.core.columns import I64, U8, U64
 from pgokit.core.errors import OutputError
-from pgokit.heap import _kernel
+from pgokit.heap.formats import _walks
 from pgokit.heap.formats.buffer import Buffer, put
 from pgokit.heap.ragged import group_columns, inverse, stable_order, starts_of
 
@@ -56,7 +56,7 @@ class HashTable:
     def _walk(self, buckets: U64) -> tuple[U64, I64]:
         offsets = np.sort(buckets[buckets != 0]).view(np.int64)
         with self._buffer.decoding(self._what):
-            return _kernel.walk_buckets(self._buffer.data, offsets, self._offset, self._has_key_size)
+            return _walks.walk_buckets(self._buffer.data, offsets, self._offset, self._has_key_size)
 
 
 class NewTable(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 
 from pgokit.core.columns import I64, U64
 from pgokit.core.source import Bytes
-from pgokit.heap import _kernel
 from pgokit.heap.building import assemble
 from pgokit.heap.fields import FIELDS, Field, block_dtype
+from pgokit.heap.formats import _walks
 from pgokit.heap.formats.buffer import Buffer
 from pgokit.heap.formats.data_access import decode_data_access
 from pgokit.heap.formats.hash_table import HashTable
@@ -105,7 +105,7 @@ class IndexedFile:
         buffer = self._buffer
         id_size = (0, 0, 8, 4, 4)[self.version]
         with buffer.decoding("a function's record"):
-            listing_starts, listings, site_starts, sites = _kernel.walk_records(
+            listing_starts, listings, site_starts, sites = _walks.walk_records(
                 buffer.data, spans, id_size, block_dtype(self.schema).itemsize, self.version >= 4
             )
         references = np.concatenate([listings, sites])
@@ -160,7 +160,7 @@ class IndexedFile:
             raise buffer.error(begin, f"the array of call stacks is damaged: it claims {starts[-1]:,} frames")
         frame_count = (begin - self._frames_offset) // FRAME_DTYPE.itemsize
         with buffer.decoding("the array of call stacks"):
-            items = _kernel.read_stack_array(
+            items = _walks.read_stack_array(
                 buffer.data, begin, end, cells.view(np.int64), starts, frame_count
             )
         packed = np.ndarray(frame_count, FRAME_DTYPE, buffer.data, self._frames_offset)

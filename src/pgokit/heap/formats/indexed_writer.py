@@ -5,11 +5,11 @@ from itertools import pairwise
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgokit.core.columns import I64, U8, U32, U64
-from pgokit.heap import _kernel
 from pgokit.heap.fields import Field, block_dtype, schema_of
-from pgokit.heap.formats import shell
+from pgokit.heap.formats import _stack_array, shell
 from pgokit.heap.formats.buffer import pack_words, put
 from pgokit.heap.formats.data_access import encode_data_access
 from pgokit.heap.formats.hash_table import NewTable, lay_out
@@ -19,6 +19,9 @@ from pgokit.heap.tables import FRAME_DTYPE, HeapTables
 from pgokit.heap.verdicts import HeapThresholds
 
 _Pieces: TypeAlias = list[bytes | U8]
+
+# Small enough for a batch of blocks to stay in the processor's cache.
+_BATCH_SIZE = 1 << 13
 
 
 class _Order(NamedTuple):
@@ -37,7 +40,7 @@ def write_indexed(
     outer = tables.instrumentation or shell.empty_shell(outer_version)
     frame_order = np.lexsort(tables.frames[::-1])
     frame_ranks = inverse(frame_order).astype(np.uint32)
-    stack_order = _kernel.sort_from_root(tables.stacks.starts, tables.stacks.items, frame_ranks)
+    stack_order = _stack_array.sort_from_root(tables.stacks.starts, tables.stacks.items, frame_ranks)
     order = _Order(frame_order, frame_ranks, stack_order, inverse(stack_order))
     schema = schema_of(tables.contexts.counters)
     if version == 2:
@@ -63,7 +66,7 @@ def _with_arrays(
         summary = summarize_contexts(tables, thresholds)
         description = struct.pack("<I", len(summary)) + pack_words(*summary) + description
     frames = tables.frames.take(order.frames).pack().view(np.uint8)
-    cells, stack_ids = _kernel.write_stack_array(
+    cells, stack_ids = _stack_array.write_stack_array(
         tables.stacks.starts, tables.stacks.items, order.frame_ranks, order.stacks
     )
     stacks_at = start + (40 if version >= 4 else 32) + len(description) + len(frames)
@@ -134,29 +137,43 @@ def _records(
 
     def by_function(functions: I64, stacks: I64) -> tuple[I64, I64]:
         """The rows in the order of the file, and where each function's begin."""
-        ranks = function_ranks[functions]
-        rows = stable_order(ranks * len(tables.stacks) + order.stack_ranks[stacks])
-        return rows, starts_of(np.bincount(ranks, minlength=len(function_ranks)))
+        keys = function_ranks[functions]
+        starts = starts_of(np.bincount(keys, minlength=len(function_ranks)))
+        keys *= len(tables.stacks)
+        keys += order.stack_ranks[stacks]
+        return stable_order(keys), starts
 
     contexts, filings, sites = tables.contexts, tables.filings, tables.call_sites
-    blocks = np.empty(len(contexts), [("stack", stack_ids.dtype), *block_dtype(schema).descr])
-    blocks["stack"] = stack_ids[contexts.stack]
-    for field in schema:
-        blocks[field.name] = contexts.counters[field.name]
     rows, listing_starts = by_function(filings.function, contexts.stack[filings.context])
-    listings = Ragged(listing_starts * blocks.itemsize, blocks.take(filings.context[rows]).view(np.uint8))
+    listed = filings.context[rows]
+    blocks = np.empty(len(contexts), [("stack", stack_ids.dtype), *block_dtype(schema).descr])
+    for begin in range(0, len(contexts), _BATCH_SIZE):
+        some = slice(begin, begin + _BATCH_SIZE)
+        blocks["stack"][some] = stack_ids[contexts.stack[some]]
+        for field in schema:
+            blocks[field.name][some] = contexts.counters[field.name][some]
+    listing_sizes = np.diff(listing_starts) * blocks.itemsize
 
     rows, site_starts = by_function(sites.function, sites.stack)
     encoded = _call_sites(stack_ids[sites.stack[rows]], sites.callees[rows] if has_callees else None)
     calls = Ragged(encoded.starts[site_starts], encoded.items)
 
-    table = lay_out(tables.functions[function_order], 16 + listings.lengths + calls.lengths, start)
-    calls_at = table.value_offsets + 8 + listings.lengths
+    table = lay_out(tables.functions[function_order], 16 + listing_sizes + calls.lengths, start)
+    calls_at = table.value_offsets + 8 + listing_sizes
     put(table.data, table.value_offsets, np.diff(listing_starts))
-    listings.paste(table.data, table.value_offsets + 8)
+    _paste_blocks(table.data, table.value_offsets + 8, blocks, Ragged(listing_starts, listed))
     put(table.data, calls_at, np.diff(site_starts))
     calls.paste(table.data, calls_at + 8)
     return table
+
+
+def _paste_blocks(data: U8, offsets: I64, blocks: NDArray[np.void], listed: Ragged) -> None:
+    """Copies the blocks that each row lists to that row's offset, a few rows at a time to save memory."""
+    edges = np.searchsorted(listed.starts, np.arange(0, len(listed.items), _BATCH_SIZE)).tolist()
+    for first, end in pairwise([*edges, len(listed)]):
+        starts = listed.starts[first : end + 1]
+        chosen = blocks.take(listed.items[starts[0] : starts[-1]]).view(np.uint8)
+        Ragged((starts - starts[0]) * blocks.itemsize, chosen).paste(data, offsets[first:end])
 
 
 def _call_sites(stack_ids: U32 | U64, callees: Ragged | None) -> Ragged:

@@ -9,8 +9,8 @@ import numpy as np
 
 from pgokit.core.columns import I64, U64
 from pgokit.core.errors import InputError
-from pgokit.heap import _kernel
 from pgokit.heap.fields import FIELDS, Field, block_dtype
+from pgokit.heap.formats import _walks
 from pgokit.heap.formats.buffer import Buffer, pack_words, padding
 from pgokit.heap.ragged import Ragged
 from pgokit.heap.tables import Counters
@@ -80,17 +80,32 @@ class HeapSegment:
     build_id: bytes = b""
 
 
+class Entries(NamedTuple):
+    """Blocks or stacks: each one's offset in the file, stack id, and number of histogram counts or addresses."""
+
+    offset: I64
+    stack_id: U64
+    length: I64
+
+    @classmethod
+    def join(cls, parts: Sequence["Entries"]) -> "Entries":
+        return parts[0] if len(parts) == 1 else cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: I64) -> "Entries":
+        return Entries._make(column[rows] for column in self)
+
+
 @dataclass(frozen=True, eq=False)
 class Dump:
-    """One dump's header and segments, and the offset in the file of each of its blocks and stacks."""
+    """One dump's header and segments, and where its blocks and stacks are."""
 
     offset: int
     size: int
     version: int
     sections: tuple[int, ...]
     segments: tuple[HeapSegment, ...]
-    blocks: I64
-    stacks: I64
+    blocks: Entries
+    stacks: Entries
 
 
 def is_raw(head: bytes) -> bool:
@@ -131,12 +146,12 @@ def _read_dump(buffer: Buffer, start: int) -> Dump:
     segments = _read_segments(buffer, layout, segments_at, blocks_at)
     with buffer.decoding("the list of allocation blocks"):
         length_at = layout.block_size - _HISTOGRAM_LENGTH_FROM_END
-        blocks = _kernel.walk_rows(
+        blocks = _walks.walk_rows(
             buffer.data, blocks_at, stacks_at, layout.block_size, length_at, 4, layout.histogram_item
         )
     with buffer.decoding("the list of call stacks"):
-        stacks = _kernel.walk_rows(buffer.data, stacks_at, end, 16, 8, 8, 8)
-    return Dump(start, size, version, tuple(sections), segments, blocks, stacks)
+        stacks = _walks.walk_rows(buffer.data, stacks_at, end, 16, 8, 8, 8)
+    return Dump(start, size, version, tuple(sections), segments, Entries(*blocks), Entries(*stacks))
 
 
 def _cut_short(buffer: Buffer, start: int, detail: str) -> CutShort:
@@ -150,7 +165,7 @@ def _cut_short(buffer: Buffer, start: int, detail: str) -> CutShort:
 
 def _read_segments(buffer: Buffer, layout: Layout, start: int, end: int) -> tuple[HeapSegment, ...]:
     with buffer.decoding("the list of segments"):
-        offsets = _kernel.walk_rows(buffer.data, start, end, layout.segment.size, 0, 0, 0)
+        offsets, _, _ = _walks.walk_rows(buffer.data, start, end, layout.segment.size, 0, 0, 0)
     segments = []
     for offset in offsets.tolist():
         low, high, shift, *named = layout.segment.unpack_from(buffer.data.data, offset)
@@ -161,25 +176,24 @@ def _read_segments(buffer: Buffer, layout: Layout, start: int, end: int) -> tupl
     return tuple(segments)
 
 
-def read_counters(buffer: Buffer, layout: Layout, blocks: I64, wanted: list[Field]) -> Counters:
-    return buffer.counters(blocks + 8, layout.schema, wanted)
+def read_counters(buffer: Buffer, layout: Layout, blocks: Entries, wanted: list[Field]) -> Counters:
+    return buffer.counters(blocks.offset + 8, layout.schema, wanted)
 
 
-def read_histograms(buffer: Buffer, layout: Layout, blocks: I64) -> Ragged:
+def read_histograms(buffer: Buffer, layout: Layout, blocks: Entries) -> Ragged:
     if not layout.histogram_item:
-        return Ragged.blank(len(blocks), np.uint64)
-    ends = blocks + layout.block_size
-    lengths = buffer.gather(ends - _HISTOGRAM_LENGTH_FROM_END, "<u4")
-    stored = Ragged.cut(buffer.data, ends, lengths, f"<u{layout.histogram_item}")
+        return Ragged.blank(len(blocks.offset), np.uint64)
+    ends = blocks.offset + layout.block_size
+    stored = Ragged.cut(buffer.data, ends, blocks.length, f"<u{layout.histogram_item}")
     if layout.histogram_item == 8:
         return stored
     scaled = stored.items.astype(np.uint64)
     return Ragged(stored.starts, (scaled & _MAX_MANTISSA) << (scaled >> _MANTISSA_BITS))
 
 
-def read_stacks(buffer: Buffer, stacks: I64) -> tuple[Ragged, U64]:
-    """The stacks at these offsets, as numbers into a column of the distinct addresses."""
-    return buffer.numbered_words(stacks + 16, buffer.gather(stacks + 8).view(np.int64))
+def read_stacks(buffer: Buffer, stacks: Entries) -> tuple[Ragged, U64]:
+    """The stacks, as numbers into a column of the distinct addresses."""
+    return buffer.numbered_words(stacks.offset + 16, stacks.length)
 
 
 def encode_dump(

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from pgokit.core.columns import MAX_COUNT
-from pgokit.core.errors import InputError
+from pgokit.core.errors import InputError, warn
 from pgokit.core.names import UNIQUE_SUFFIX, to_bytes
 from pgokit.core.source import Bytes
 from pgokit.heap.building import Builder
@@ -35,6 +35,8 @@ _RUN_TAG = "!pgokit-frames"
 
 
 def read_yaml(contents: Bytes, path: str) -> HeapTables:
+    if b"# MemProfSummary:" in bytes(contents[:64]) and b"\n..." not in bytes(contents[-4096:]):
+        warn(f"{path} may be cut short: llvm-profdata printed it, but its closing `...` is missing")
     try:
         return _Reader(contents, path).read()
     except yaml.YAMLError as error:
@@ -190,7 +192,7 @@ class _Reader:
         return self._in.number(_U32_MAX)
 
     def _function(self) -> int:
-        text = self._in.text()
+        text = self._in.text().strip()  # YAML takes a no-break space for part of the name.
         if text.isdigit() or not text:
             raise self._in.error(
                 f"{text[:60]!r} is no function", "write its name, or its GUID in hexadecimal with 0x"
