@@ -22,6 +22,7 @@ VERBS = {
     "check": "say how much of a profile still fits a build",
     "report": "write a web page with a flame graph, tables and source",
     "export": "write a profile as pprof, folded stacks, CSV or Parquet",
+    "completion": "print a script that completes pgokit's words in a shell",
 }
 
 _EXAMPLES = """\
