@@ -29,6 +29,10 @@ BRANCHES = PLAIN | Field.BRANCH_STACK
 STACKS = BRANCHES | Field.CALLCHAIN
 PID = 4242
 
+_ORDER = (
+    "IDENTIFIER IP TID TIME ADDR ID STREAM_ID CPU PERIOD READ CALLCHAIN RAW BRANCH_STACK REGS_USER STACK_USER "
+    "WEIGHT DATA_SRC TRANSACTION REGS_INTR PHYS_ADDR CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE AUX"
+)
 _KERNEL, _USER = 1, 2
 _ATTR_SIZE = 128
 _FILLER = 0x5555_5555
@@ -164,6 +168,7 @@ class PerfFile:
 
     def samples(self, samples, *, pid=PID, tid=None, event=0):
         layout = self.events[event]
+        present = [Field[name] for name in _ORDER.split() if Field[name] & layout.fields]
         for sample in samples:
             values = self._identity(pid, tid or pid, event) | {
                 Field.IP: words(sample.stack[0]),
@@ -177,10 +182,7 @@ class PerfFile:
                 Field.REGS_INTR: words(2, _FILLER, _FILLER),
                 Field.AUX: words(8, _FILLER),
             }
-            order = "IDENTIFIER IP TID TIME ADDR ID STREAM_ID CPU PERIOD READ CALLCHAIN RAW"
-            first = [Field[name] for name in order.split()]
-            fields = [*first, *(field for field in Field if field not in first)]
-            body = b"".join(values.get(field, words(_FILLER)) for field in fields if field & layout.fields)
+            body = b"".join(values.get(field, words(_FILLER)) for field in present)
             self.records.append(record(9, body, _KERNEL if sample.stack[0] >> 63 else _USER))
 
     def run(self, path, trace, *, pid=PID, name="app", event=0):

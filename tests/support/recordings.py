@@ -1,0 +1,74 @@
+"""A small program with a real trace of it, and ways to see what pgokit makes of a recording."""
+
+import tempfile
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+
+import pgokit
+from support.commands import FIXTURES, run
+from support.perf_writer import Trace
+
+APP = FIXTURES / "recording/app"
+RECORDED_PATH = "/opt/app"
+TRACE = Trace.read(FIXTURES / "recording/run.perfscript.gz")
+FLAT, CONTEXTS = ((FIXTURES / f"recording/{name}.txt").read_text() for name in ("flat", "contexts"))
+ELSEWHERE = 0x55D0_0000_1000
+
+
+class Result(NamedTuple):
+    """The warnings leave out that there are too few samples, as is so in most tests."""
+
+    text: str
+    ledger: pgokit.Ledger
+    warnings: str
+
+
+def generate(recording, binary=APP, **options):
+    with warnings.catch_warnings(record=True) as caught, tempfile.TemporaryDirectory() as folder:
+        warnings.simplefilter("always", pgokit.PgokitWarning)
+        profile = pgokit.generate(recording, binary=binary, **options)
+        profile.write(output := Path(folder) / "profile.txt", format="text")
+        ledger = profile.ledger
+        assert ledger.samples == ledger.used + sum(ledger.unused.values())
+        said = [str(warning.message) for warning in caught if warning.category is pgokit.PgokitWarning]
+        return Result(output.read_text(), ledger, "\n".join(s for s in said if "too few samples" not in s))
+
+
+def llvm_profile(recording, binary, *flags, version=22):
+    inputs = f"--binary={binary}", f"--perfscript={recording}"
+    return run(f"llvm-profgen-{version}", *inputs, *flags, "--format=text", "--output=-").stdout
+
+
+def saved(folder, text, name="run.perfscript"):
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+def build_id(program):
+    with Path(program).open("rb") as file:
+        return ELFFile(file).get_section_by_name(".note.gnu.build-id").data()[16:]
+
+
+def functions(program):
+    """Each function's range of addresses."""
+    with Path(program).open("rb") as file:
+        return {
+            symbol.name: range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
+            for symbol in ELFFile(file).get_section_by_name(".symtab").iter_symbols()
+            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
+        }
+
+
+def load_bias(program, trace):
+    """What the loader added to the program's addresses."""
+    with Path(program).open("rb") as file:
+        code = next(segment for segment in ELFFile(file).iter_segments("PT_LOAD") if segment["p_flags"] & 1)
+        return trace.start - trace.offset + code["p_offset"] - code["p_vaddr"]
+
+
+def halves(trace=TRACE):
+    """The even samples and the odd."""
+    return trace._replace(samples=trace.samples[::2]), trace._replace(samples=trace.samples[1::2])
