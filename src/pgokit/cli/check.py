@@ -93,8 +93,10 @@ def _show(screen: Screen, fit: Fit, limit: int | None, renames_path: str | None)
         screen.say()
         rows = []
         for rename in fit.renames[:limit]:
-            rows.append(Row([percent(rename["inclusive"], fit.total)], Text(rename["old_function"])))
-            rows.append(Row((), Text(rename["new_function"], "  -> ")))
+            old, new = rename["old_function"], rename["new_function"]
+            if old == new:
+                old, new = rename["old"], rename["new"]
+            rows += [Row([percent(rename["inclusive"], fit.total)], Text(old)), Row((), Text(new, "  -> "))]
             rows.append(Row((), Text(before="     " + ", ".join(rename["clues"]), style="dim")))
         screen.table([Column("%")], "likely renames", rows + _more(fit.renames, fit.renames[:limit]))
         screen.say()

@@ -17,6 +17,8 @@ from pgokit.sample.tables import NONE, Table
 
 # Compilers compare only this much of a line offset.
 OFFSET_MASK = 0xFFFF
+# Offsets from here up are negative.
+WRAPPED = 0x8000
 # The part of a flow-sensitive discriminator that is there before the back end adds to it.
 BASE_MASK = 0xFF
 # The callee of an indirect call.

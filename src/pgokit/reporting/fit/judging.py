@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, Bool, Integers, expand_spans, group_rows
-from pgokit.reporting.code import ANYTHING, BASE_MASK, OFFSET_MASK, Places
+from pgokit.core.columns import I64, U64, Bool, Integers, expand_spans, find_sorted, group_rows
+from pgokit.reporting.code import ANYTHING, BASE_MASK, OFFSET_MASK, WRAPPED, Places
 from pgokit.reporting.fit.alignment import Line, outline, shifted_offsets
 from pgokit.reporting.subject import Subject
 from pgokit.sample.tables import NONE, Trait
 
-# Offsets from here up are those of lines above a function, which move whenever anything above it does.
-_WRAPPED = 1 << 15
+# An offset that is further than this past the end of its function never was in its body.
+_MOST_DELETED_LINES = 500
 
 
 class Fate(enum.IntEnum):
@@ -49,7 +49,9 @@ class Judge:
     def __init__(self, subject: Subject, program: Places, *, with_details: bool) -> None:
         self.subject, stacks = subject, subject.stacks
         self.program = program.replace(detail=program.detail * with_details)
+        self._bodies = self.program[(program.line > 0) & (program.offset < WRAPPED)]
         frames = stacks.frames
+
         is_flow_sensitive = stacks.samples is not None and Trait.FLOW_SENSITIVE in stacks.samples.traits
         self._offset = frames.offset & OFFSET_MASK
         self._detail = (frames.detail & BASE_MASK if is_flow_sensitive else frames.detail) * with_details
@@ -112,11 +114,23 @@ class Judge:
             (profile.function, profile.offset, profile.detail),
             (program.function, program.offset, program.detail),
         )
-        is_described = np.isin(profile.function, program.function)
-        is_odd = is_described & (~has_code | self._called_elsewhere(profile)) & (profile.offset < _WRAPPED)
-        moved = self._shifted(profile, np.unique(profile.function[is_odd])) | is_described & ~has_code
+        is_judged = np.isin(profile.function, program.function)
+        in_body = is_judged & (profile.offset <= self._body_ends(profile.function) + _MOST_DELETED_LINES)
+        if not subject.stacks.is_heap:
+            # Samples outside the body are nearly all on line 0, where a compiler has no use for them anyway.
+            is_judged = in_body
+        is_odd = in_body & (~has_code | self._called_elsewhere(profile))
+        shifted = self._shifted(profile[in_body], np.unique(profile.function[is_odd]))
+        moved = among((profile.function, profile.offset), shifted) | is_judged & ~has_code
         fates[known[function]] = (Fate.MOVED * moved[: len(function)])[known[function]]
         return fates, has_code[: len(function)]
+
+    def _body_ends(self, functions: U64) -> I64:
+        """The last offset of each function in the program."""
+        known, which = np.unique(self._bodies.function, return_inverse=True)
+        ends = np.zeros(len(known) + 1, np.int64)
+        np.maximum.at(ends, which, self._bodies.offset)
+        return ends[find_sorted(known, functions)]
 
     def _called_elsewhere(self, calls: Places) -> Bool:
         """The calls that the program makes from the same function, but not from that offset."""
@@ -128,19 +142,20 @@ class Judge:
             & ~among((calls.function, calls.offset), (indirect.function, indirect.offset))
         )
 
-    def _shifted(self, profile: Places, suspects: U64) -> Bool:
-        before, after = (_outlines(places, suspects) for places in (profile, self.program))
+    def _shifted(self, profile: Places, suspects: U64) -> tuple[U64, I64]:
+        """The functions and offsets of the profile whose code is elsewhere now."""
+        before, after = (_outlines(places, suspects) for places in (profile, self._bodies))
         moved = [
             (function, offset)
             for function in before.keys() & after.keys()
             for offset in shifted_offsets(before[function], after[function])
         ]
         functions, offsets = np.array(moved, np.uint64).reshape(-1, 2).T
-        return among((profile.function, profile.offset), (functions, offsets.astype(np.int64)))
+        return functions, offsets.astype(np.int64)
 
 
 def _outlines(places: Places, functions: U64) -> dict[int, dict[int, Line]]:
-    places = places[np.isin(places.function, functions) & (places.offset < _WRAPPED)].distinct()
+    places = places[np.isin(places.function, functions)].distinct()
     places = places[np.argsort(places.function, kind="stable")]
     rows = list(zip(places.offset.tolist(), places.detail.tolist(), places.callee.tolist(), strict=True))
     guids, starts, counts = (

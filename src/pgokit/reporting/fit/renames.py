@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pgokit.core.columns import U64
-from pgokit.reporting.code import ANYTHING, Places
+from pgokit.reporting.code import ANYTHING, WRAPPED, Places
 from pgokit.reporting.naming import demangle, last_part
 
 # No one clue is enough: a new function may take an old one's place in a caller, and small ones look alike.
@@ -62,7 +62,7 @@ def fill_in(sketches: Mapping[int, Sketch], places: Places) -> None:
     columns = (places.function, places.offset, places.detail, places.callee)
     for function, offset, detail, callee in zip(*(column.tolist() for column in columns), strict=True):
         if own := sketches.get(function):
-            if offset < 1 << 15:
+            if offset < WRAPPED:
                 own.places.add((offset, detail))
             if callee > ANYTHING and callee != function:
                 own.callees.add(callee)

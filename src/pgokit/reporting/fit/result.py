@@ -69,6 +69,8 @@ def check(subject: Subject) -> Fit:
     renames, new_guids = _renames(subject, judge, judgement)
     after = judge.judge(new_guids) if renames else judgement
     notes = _notes(subject, judgement, program)
+    if any(row["old_function"] == row["new_function"] and ".__uniq." in row["old"] for row in renames):
+        notes.append("the suffix .__uniq is a hash of the source file's path, so compile it by the same path")
     if is_plain and not stacks.by_probes:
         notes.append("the program was built without -fdebug-info-for-profiling, so this check is coarse")
     return Fit(
