@@ -26,8 +26,8 @@ def read(
     """Reads a sample profile or a heap profile, of whatever format its bytes show. `-` is standard input.
 
     Args:
-        functions: Read only these functions of a sample profile, given by name or MD5, and in a context profile
-            all contexts that pass through them. From extbinary, nothing else is decoded.
+        functions: Read only these functions of a sample profile, given by name or MD5, and in a context
+            profile all contexts that pass through them. From extbinary, nothing else is decoded.
         remapping: Rules under which `functions` also match equivalent manglings.
     """
     wanted = _wanted(functions, remapping)
@@ -36,7 +36,9 @@ def read(
             require_sample_profile(source)
             return SampleProfile._of(read_tables(source, wanted))
         if wanted is not None:
-            raise UsageError("`functions` is for sample profiles; a heap profile decodes each function on use")
+            raise UsageError(
+                "`functions` is for sample profiles; a heap profile decodes each function on use"
+            )
         from pgokit.heap.reading import read_heap
 
         return read_heap(source)
@@ -45,7 +47,9 @@ def read(
 def _wanted(functions: Iterable[str | int] | None, remapping: "Remapping | StrPath | None") -> Wanted | None:
     if functions is None:
         if remapping is not None:
-            raise UsageError("`remapping` needs `functions`; on a whole profile, use its find or remap method")
+            raise UsageError(
+                "`remapping` needs `functions`; on a whole profile, use its find or remap method"
+            )
         return None
     if isinstance(functions, str | int):
         raise UsageError(f"`functions` takes several, such as [{functions!r}]")

@@ -10,6 +10,7 @@ from pgokit.cli.console import print_json, say
 from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import InputError, UsageError
 from pgokit.core.source import Source
+from pgokit.core.text import counted
 from pgokit.sample.formats.encoding import FORMATS, Encoding
 from pgokit.sample.profile import SampleProfile
 from pgokit.sample.renaming import read_renames, remapped, renamed
@@ -79,12 +80,10 @@ def run(arguments: argparse.Namespace) -> None:
             {"output": arguments.output, "inputs": inputs, **counts, **spreading.as_json(arguments, skipped)}
         )
     elif arguments.output != "-":
-        held = ", ".join(_counted(count, what) for what, count in counts.items() if type(count) is int)
-        say(f"wrote {arguments.output} from {_counted(inputs, 'inputs')}: {held}")
-
-
-def _counted(count: int, plural: str) -> str:
-    return f"{count:,} {plural.removesuffix('s' * (count == 1)).replace('_', ' ')}"
+        held = ", ".join(
+            counted(count, what.removesuffix("s")) for what, count in counts.items() if type(count) is int
+        )
+        say(f"wrote {arguments.output} from {counted(inputs, 'input')}: {held}")
 
 
 def _weighted_files(arguments: argparse.Namespace) -> list[tuple[str, int]]:

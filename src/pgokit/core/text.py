@@ -1,4 +1,4 @@
-"""Small text files that list one thing a line."""
+"""Small text files that list one thing a line, and wording that messages share."""
 
 import codecs
 
@@ -14,3 +14,8 @@ def significant_lines(path: StrPath) -> list[tuple[int, bytes]]:
         raise InputError(source.name, "is not a text file in ASCII or UTF-8")
     lines = enumerate(map(bytes.strip, text.removeprefix(codecs.BOM_UTF8).splitlines()), 1)
     return [(number, line) for number, line in lines if line and not line.startswith(b"#")]
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 name" and "1,200 names"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

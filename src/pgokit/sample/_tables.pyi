@@ -36,7 +36,9 @@ def sort_rows(group: I64, major: U64, minor: U64 | None) -> I64:
 def sort_into_runs(group: I64, major: U64, minor: U64 | None) -> tuple[I64, Bool]:
     """That order, and along it, whether each row is the first with its keys."""
 
-def sum_counts(instance: I64, instance_ids: I64, location: U64, name: I64 | None, count: U64) -> dict[str, Integers]:
+def sum_counts(
+    instance: I64, instance_ids: I64, location: U64, name: I64 | None, count: U64
+) -> dict[str, Integers]:
     """Sorted columns with one row for each distinct key. Rows whose instance's new id is -1 are left out."""
 
 def find_lines(line_instance: I64, line_location: U64, instance: I64, location: U64) -> I64:

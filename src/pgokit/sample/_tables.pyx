@@ -89,7 +89,11 @@ cdef class Tally:
     cdef vector[uint64_t] counts
 
     def add(
-        self, const int64_t[::1] owner, const uint64_t[::1] location, const uint64_t[::1] count, uint64_t weight
+        self,
+        const int64_t[::1] owner,
+        const uint64_t[::1] location,
+        const uint64_t[::1] count,
+        uint64_t weight,
     ):
         cdef Py_ssize_t row
         cdef size_t number = 0
@@ -214,13 +218,14 @@ def sum_counts(
                 if row and keys[row - 1].first == keys[row].first:
                     counts[done - 1] = saturating_add(counts[done - 1], keys[row].second)
                     continue
-                instances[done], locations[done], counts[done] = group, keys[row].first.first, keys[row].second
+                instances[done], locations[done] = group, keys[row].first.first
+                counts[done] = keys[row].second
                 if has_names:
                     names[done] = keys[row].first.second
                 done += 1
             start = cursors[group]
     # A copy frees the room of many repeats.
-    return {key: column[:done].copy() if 2 * done < size else column[:done] for key, column in columns.items()}
+    return {key: rows[:done].copy() if 2 * done < size else rows[:done] for key, rows in columns.items()}
 
 
 def find_lines(

@@ -56,7 +56,9 @@ class _Assembly:
             self._lines += [(row, _packed(at), count) for at, count in function.lines.items()]
             self._calls += self._targets(row, function.calls)
             self._vtables += self._targets(row, function.vtables)
-            pending += [(row, _packed(at), copy) for at, here in function.inlinees.items() for copy in here.values()]
+            pending += [
+                (row, _packed(at), copy) for at, here in function.inlinees.items() for copy in here.values()
+            ]
             if function.attributes & Attribute.SHOULD_BE_INLINED:
                 self._traits |= Trait.PREINLINED
 
@@ -85,7 +87,9 @@ class _Assembly:
 
     def _targets(self, row: int, targets: Mapping[Any, Mapping[UserName, int]]) -> list[_Row]:
         return [
-            (row, _packed(at), self._name(name), count) for at, here in targets.items() for name, count in here.items()
+            (row, _packed(at), self._name(name), count)
+            for at, here in targets.items()
+            for name, count in here.items()
         ]
 
 

@@ -1,11 +1,11 @@
 """Loose rows to canonical tables."""
 
-
 import numpy as np
 
 from pgokit.core.columns import I64, U64, Bool, Integers
 from pgokit.core.errors import warn
 from pgokit.core.names import to_text
+from pgokit.core.text import counted
 from pgokit.sample import _tables
 from pgokit.sample.names import sorted_names
 from pgokit.sample.tables import (
@@ -143,7 +143,9 @@ def _with_contexts(keyed: Instances) -> Instances:
 
 def _sorted_targets(targets: Targets, instance_ids: I64, name_ids: I64) -> Targets:
     names = name_ids[targets.name]
-    return Targets(**_tables.sum_counts(targets.instance, instance_ids, targets.location, names, targets.count))
+    return Targets(
+        **_tables.sum_counts(targets.instance, instance_ids, targets.location, names, targets.count)
+    )
 
 
 def _sorted_lines(lines: Lines, instance_ids: I64, calls: Targets) -> Lines:
@@ -161,6 +163,6 @@ def _report_mismatches(rows: Rows, kept: Bool) -> None:
     names = sorted({to_text(spell(rows.names[name])) for name in instances.name[outermost].tolist()})
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
     warn(
-        f"left out {sum(instances.total[outermost].tolist()):,} samples whose function checksum differs from "
-        f"the first one seen ({listed}); they come from another version of the code"
+        f"left out {counted(sum(instances.total[outermost].tolist()), 'sample')} of another version of "
+        f"the code: the function checksum differs from the first one seen ({listed})"
     )

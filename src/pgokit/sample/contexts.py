@@ -60,7 +60,7 @@ def _merge_cold(tables: SampleTables, cold: Bool, frames: int, threshold: int) -
 
 def _add_suffixes(contexts: Contexts, leaves: I64, frames: int) -> tuple[Contexts, I64]:
     """Extends the trie with the last frames of these contexts. Returns it, and the node of each suffix."""
-    levels = []
+    levels: list[tuple[I64, I64]] = []
     reaching, nodes = np.arange(len(leaves)), leaves
     while len(nodes) and len(levels) < frames:
         levels.append((reaching, nodes))

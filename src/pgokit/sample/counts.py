@@ -23,7 +23,10 @@ def with_totals_from_bodies(tables: SampleTables) -> SampleTables:
 def find_lines(tables: SampleTables, instance: I64, location: U64) -> I64:
     """The row of `tables.lines` at each of these places, or NONE."""
     return _tables.find_lines(
-        tables.lines.instance, tables.lines.location, np.ascontiguousarray(instance), np.ascontiguousarray(location)
+        tables.lines.instance,
+        tables.lines.location,
+        np.ascontiguousarray(instance),
+        np.ascontiguousarray(location),
     )
 
 
@@ -49,7 +52,9 @@ def head_estimates(tables: SampleTables) -> U64:
     by_line = np.append(lines.location, after_all)[first_line] < first_site
     by_head = (instances.head > 0) & (Trait.CONTEXTS in tables.traits)
     known = np.where(by_head, instances.head, np.append(lines.count, np.uint64(0))[first_line] * by_line)
-    counts_for_parent = (instances.site == first_site[instances.parent]) & ~(by_line | by_head)[instances.parent]
+    counts_for_parent = (instances.site == first_site[instances.parent]) & ~(by_line | by_head)[
+        instances.parent
+    ]
     floors = (instances.total > 0).astype(np.uint64)
     return _tables.sum_upward(np.where(counts_for_parent, instances.parent, NONE), known, floors)
 

@@ -31,7 +31,10 @@ def columns(tables: SampleTables, table: str) -> Columns:
         }
 
     if table == "instances":
-        rest = {key: instances.columns[key].copy() for key in ("parent", "total", "head", "checksum", "attributes")}
+        rest = {
+            key: instances.columns[key].copy()
+            for key in ("parent", "total", "head", "checksum", "attributes")
+        }
         return placed(np.arange(len(instances)), instances.site) | rest
     counts = getattr(tables, table)
     target = {} if table == "lines" else {"target": names[counts.name]}

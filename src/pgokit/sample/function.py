@@ -51,7 +51,9 @@ def _checked(value: int, what: str, limit: int = MAX_COUNT) -> int:
 
 def _location(place: LocationLike) -> Location:
     line, discriminator = place if isinstance(place, tuple) else (place, 0)
-    return Location(_checked(line, "a line", MAX_LINE_OFFSET), _checked(discriminator, "a discriminator", _MAX_WORD))
+    return Location(
+        _checked(line, "a line", MAX_LINE_OFFSET), _checked(discriminator, "a discriminator", _MAX_WORD)
+    )
 
 
 def _unpacked(location: int) -> Location:
@@ -118,7 +120,9 @@ class FunctionProfile:
         vtables: Mapping[Any, Mapping[Any, int]] | None = None,
         inlinees: Mapping[Any, Iterable["FunctionProfile"] | Mapping[Any, "FunctionProfile"]] | None = None,
     ) -> None:
-        counts = _ByLocation((_location(at), _checked(count, "a count")) for at, count in (lines or {}).items())
+        counts = _ByLocation(
+            (_location(at), _checked(count, "a count")) for at, count in (lines or {}).items()
+        )
         copies = _ByLocation((_location(at), _by_name(here)) for at, here in (inlinees or {}).items())
         if total is None:
             inlined = sum(copy.total for here in copies.values() for copy in here.values())
@@ -137,19 +141,45 @@ class FunctionProfile:
         )
 
     def replace(self, **changes: Any) -> "FunctionProfile":
-        """A copy with some of the constructor's arguments changed. Pass `total=None` to have it summed anew."""
+        """A copy with some of the constructor's arguments changed. With `total=None`, it is summed anew."""
         fields = {field: getattr(self, field) for field in FunctionProfile.__annotations__}
         return FunctionProfile(**{**fields, **changes})
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, FunctionProfile):
+            return NotImplemented
+        # Not by recursion, which deep inlining would exhaust.
+        pending = [(self, other)]
+        while pending:
+            ours, theirs = pending.pop()
+            if ours._without_inlinees() != theirs._without_inlinees():
+                return False
+            pending += [
+                (copy, theirs.inlinees[at][name])
+                for at, here in ours.inlinees.items()
+                for name, copy in here.items()
+            ]
+        return True
+
+    def _without_inlinees(self) -> dict[str, object]:
+        sites = {(at, name) for at, here in self.inlinees.items() for name in here}
+        return {field: getattr(self, field) for field in FunctionProfile.__annotations__} | {
+            "inlinees": sites
+        }
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a FunctionProfile cannot be changed; use replace({name}=...)")
 
     def __repr__(self) -> str:
-        callers = "".join(f"{caller}:{'.'.join(map(str, site)).removesuffix('.0')} @ " for caller, site in self.callers)
+        callers = "".join(
+            f"{caller}:{'.'.join(map(str, site)).removesuffix('.0')} @ " for caller, site in self.callers
+        )
         return f"<FunctionProfile {callers}{self.name}: total {self.total}, head {self.head}>"
 
 
-def _by_name(copies: Iterable[FunctionProfile] | Mapping[Any, FunctionProfile]) -> Mapping[UserName, FunctionProfile]:
+def _by_name(
+    copies: Iterable[FunctionProfile] | Mapping[Any, FunctionProfile],
+) -> Mapping[UserName, FunctionProfile]:
     listed = list(copies.values() if isinstance(copies, Mapping) else copies)
     named = {copy.name: copy for copy in listed}
     if len(named) < len(listed):
@@ -159,7 +189,9 @@ def _by_name(copies: Iterable[FunctionProfile] | Mapping[Any, FunctionProfile]) 
 
 def _given_targets(given: Mapping[Any, Mapping[UserName, int]]) -> _ByLocation[Mapping[UserName, int]]:
     def checked(counts: Mapping[UserName, int]) -> Mapping[UserName, int]:
-        return MappingProxyType({user_name(inner_name(name)): _checked(n, "a count") for name, n in counts.items()})
+        return MappingProxyType(
+            {user_name(inner_name(name)): _checked(n, "a count") for name, n in counts.items()}
+        )
 
     return _ByLocation((_location(at), checked(counts)) for at, counts in given.items())
 
@@ -202,7 +234,9 @@ class FunctionView(FunctionProfile):
     @cached_property
     def lines(self) -> Mapping[Any, int]:  # type: ignore[override]
         lines, rows = self._tables.lines, slice(*self._tables.line_starts[self._row : self._row + 2])
-        return _ByLocation(zip(map(_unpacked, lines.location[rows].tolist()), lines.count[rows].tolist(), strict=True))
+        return _ByLocation(
+            zip(map(_unpacked, lines.location[rows].tolist()), lines.count[rows].tolist(), strict=True)
+        )
 
     @cached_property
     def calls(self) -> Mapping[Any, Mapping[UserName, int]]:  # type: ignore[override]
@@ -225,4 +259,6 @@ class FunctionView(FunctionProfile):
     def _targets(self, targets: Targets) -> Mapping[Any, Mapping[UserName, int]]:
         rows = slice(*np.searchsorted(targets.instance, [self._row, self._row + 1]))
         names = [user_name(self._tables.names[name]) for name in targets.name[rows].tolist()]
-        return _grouped(zip(targets.location[rows].tolist(), names, targets.count[rows].tolist(), strict=True))
+        return _grouped(
+            zip(targets.location[rows].tolist(), names, targets.count[rows].tolist(), strict=True)
+        )

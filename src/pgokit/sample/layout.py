@@ -46,7 +46,9 @@ def flatten(tables: SampleTables) -> SampleTables:
         checksum=instances.checksum[model[instances.name]],
         attributes=instances.attributes[model[instances.name]],
     )
-    lines = Lines.join(tables.lines, Lines(instance=calls.instance, location=calls.location, count=calls.count))
+    lines = Lines.join(
+        tables.lines, Lines(instance=calls.instance, location=calls.location, count=calls.count)
+    )
     flat = build(replace(tables, instances=functions, lines=lines, calls=Targets.join(tables.calls, calls)))
     return replace(flat, instances=flat.instances.replace(head=head_estimates(flat)))
 
@@ -81,7 +83,7 @@ def nest(tables: SampleTables, *, merged_bases: bool = False) -> SampleTables:
 
 
 def _totals_with_calls(totals: U64, calls: Targets, inlinee_totals: U64) -> U64:
-    """Each inlinee in turn takes its total out of its caller's, as far as that goes, and puts its calls in."""
+    """Each inlinee in turn takes its total out of its caller's, down to zero, and puts its calls in."""
     zeros = np.zeros(len(calls), np.uint64)
     gains = np.column_stack([zeros, calls.count]).ravel()
     losses = np.column_stack([inlinee_totals, zeros]).ravel()
@@ -95,7 +97,8 @@ def _in_visiting_order(tables: SampleTables) -> I64:
     """
     contexts = tables.contexts
     swapped = contexts.site << np.uint64(32) | contexts.site >> np.uint64(32)
-    before = preorder_places(contexts.parent, tables.guids[contexts.name] + swapped * np.uint64(33), contexts.name)
+    hashes = np.asarray(tables.guids[contexts.name] + swapped * np.uint64(33), np.uint64)
+    before = preorder_places(contexts.parent, hashes, contexts.name)
     sizes = subtree_ends(contexts.parent) - np.arange(len(contexts))
     depths = path_sums(contexts.parent, np.ones(len(contexts), bool)).view(np.int64)
     return tables.roots[np.argsort((before + sizes - depths)[tables.instances.context[tables.roots]])]
@@ -133,4 +136,6 @@ def _subtrees(parent: I64, tops: I64) -> tuple[I64, I64]:
     order = inverse(places)
     parent_place = follow(places, parent[order])
     tree, place = expand_spans(places[tops], subtree_ends(parent_place)[places[tops]])
-    return order[place], np.where(place == places[tops][tree], NONE, np.arange(len(place)) - place + parent_place[place])
+    return order[place], np.where(
+        place == places[tops][tree], NONE, np.arange(len(place)) - place + parent_place[place]
+    )

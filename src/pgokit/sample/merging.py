@@ -4,6 +4,7 @@ import numpy as np
 
 from pgokit.core.columns import I64, MAX_COUNT
 from pgokit.core.errors import InputError, warn
+from pgokit.core.text import counted
 from pgokit.sample import _tables
 from pgokit.sample._names import NameNumbers
 from pgokit.sample.building import add_contexts, add_instances, build, drain_contexts, drain_instances
@@ -20,9 +21,9 @@ _EXCLUSIVE_TRAITS = {
 class Merger:
     """Takes profiles one at a time. Use it once: `partial` or `result` empties it.
 
-    Merging is associative. To spread the work, give each of several mergers a run of the inputs, and add their
-    `partial` results to another in the same order. Checksums are compared only in `result`, so it makes no
-    difference where the runs were cut.
+    Merging is associative. To spread the work, give each of several mergers a run of the inputs, and add
+    their `partial` results to another in the same order. Checksums are compared only in `result`, so it makes
+    no difference where the runs were cut.
     """
 
     def __init__(self) -> None:
@@ -72,7 +73,7 @@ class Merger:
         tables = build(self.partial())
         counts = tables.instances.total, tables.instances.head, tables.lines.count, tables.calls.count
         if saturated := sum(int(np.count_nonzero(column == MAX_COUNT)) for column in counts):
-            warn(f"{saturated:,} counts stopped at the largest that a profile can hold; use smaller weights")
+            warn(f"{counted(saturated, 'count')} stopped at 2^64 - 1, the largest that a profile can hold")
         return tables
 
     def _hash(self, rows: Rows, weight: int) -> None:
@@ -93,7 +94,9 @@ class Merger:
             for trait, (present, absent, hint) in _EXCLUSIVE_TRAITS.items():
                 if trait in differing:
                     own, other = (present, absent) if trait in rows.traits else (absent, present)
-                    raise InputError(label, f"this profile has {own}, but {self._first} has {other}", hint=hint)
+                    raise InputError(
+                        label, f"this profile has {own}, but {self._first} has {other}", hint=hint
+                    )
             # What one whole profile lacks is cold, so the sum is partial only if every input is.
             self._traits = (self._traits | rows.traits) & ~(differing & Trait.PARTIAL)
 

@@ -12,7 +12,7 @@ from pgokit.sample._names import NameNumbers
 from pgokit.sample.tables import NONE, Name
 
 
-class PackedNames(Sequence[Name]):
+class PackedNames(Sequence[bytes]):
     """NUL-terminated names, each cut from the file only when it is asked for."""
 
     def __init__(self, data: memoryview, starts: I64) -> None:

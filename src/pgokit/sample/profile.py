@@ -14,6 +14,7 @@ from pgokit.core.compilers import clang_version
 from pgokit.core.errors import UsageError
 from pgokit.core.names import to_bytes, to_text
 from pgokit.core.source import StrPath
+from pgokit.core.text import counted
 from pgokit.sample import counts, exporting, layout, selecting, writing
 from pgokit.sample.assembling import assemble
 from pgokit.sample.building import build
@@ -87,7 +88,8 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
         return self._tables == other._tables if isinstance(other, SampleProfile) else NotImplemented
 
     def __repr__(self) -> str:
-        return f"<SampleProfile: {len(self):,} {'contexts' if self.has_contexts else 'functions'}, total {self.total:,}>"
+        held = counted(len(self), "context" if self.has_contexts else "function")
+        return f"<SampleProfile: {held}, total {self.total:,}>"
 
     def __getstate__(self) -> dict[str, object]:
         """Leaves out what is cached."""
@@ -126,7 +128,7 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
         return frozenset(map(to_text, self._tables.symbols))
 
     def find(self, name: str, *, remapping: "Remapping | StrPath") -> FunctionProfile | None:
-        """The top-level function with this name, or else with a mangling that is equivalent under the rules."""
+        """The top-level function with this name, or else with an equivalent mangling under the rules."""
         from pgokit.sample.remapping import NameFinder, as_remapping
 
         if name in self:
@@ -233,7 +235,9 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
         """Cuts each context whose total is below a count, by default the cold count, to its last `frames`."""
         if frames < 1:
             raise UsageError(f"a context needs at least 1 frame, not {frames}")
-        return self._of(trim_cold_contexts(self._tables, self._cold(below), trim=False, merge=True, frames=frames))
+        return self._of(
+            trim_cold_contexts(self._tables, self._cold(below), trim=False, merge=True, frames=frames)
+        )
 
     def trim_cold(self, *, below: int | None = None) -> Self:
         """Drops each function or context whose total is below a count, by default the cold count."""
@@ -259,7 +263,9 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
             split: Set apart the functions without inlinees, for ThinLTO, in extbinary or text.
         """
         tables = self._tables
-        encoding = Encoding(format, md5, compress, split=split, vtables=bool(len(tables.vtables)), all_attributes=True)
+        encoding = Encoding(
+            format, md5, compress, split=split, vtables=bool(len(tables.vtables)), all_attributes=True
+        )
         encoding.check_options()
         if compiler is not None:
             tables, encoding = writing.for_clang(tables, encoding, clang_version(compiler))
@@ -270,7 +276,13 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
     def _rows(self) -> dict[UserName, int]:
         tables, roots = self._tables, hottest_first(self._tables)
         names: Iterable[Name] = (tables.names[name] for name in tables.instances.name[roots].tolist())
-        return dict(zip(map(user_name, labels(tables, roots) if self.has_contexts else names), roots.tolist(), strict=True))
+        return dict(
+            zip(
+                map(user_name, labels(tables, roots) if self.has_contexts else names),
+                roots.tolist(),
+                strict=True,
+            )
+        )
 
     @cached_property
     def _spelled_functions(self) -> list[bytes]:
@@ -294,9 +306,13 @@ class SampleProfile(Mapping[UserName, FunctionProfile]):
         if not self.has_contexts:
             return held(key)
         frames = (key[1:-1] if key.startswith("[") else key).split(" @ ")
-        return " @ ".join(re.sub(r"^.+?(?=(:[\d.]+)?$)", lambda name: str(held(name[0])), frame) for frame in frames)
+        return " @ ".join(
+            re.sub(r"^.+?(?=(:[\d.]+)?$)", lambda name: str(held(name[0])), frame) for frame in frames
+        )
 
-    def _ask(self, question: Callable[[FunctionProfile], object], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def _ask(
+        self, question: Callable[[FunctionProfile], object], rows: NDArray[np.int64]
+    ) -> NDArray[np.bool_]:
         return np.array([bool(question(FunctionView(self._tables, row))) for row in rows.tolist()], bool)
 
     def _cold(self, given: int | None) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pgokit.core.errors import InputError, warn
 from pgokit.core.names import guid
 from pgokit.core.source import StrPath
-from pgokit.core.text import significant_lines
+from pgokit.core.text import counted, significant_lines
 from pgokit.sample.building import build
 from pgokit.sample.tables import Name, SampleTables
 
@@ -34,7 +34,9 @@ def remapped(tables: SampleTables, rules: "Remapping | StrPath", symbols: Iterab
 
     names = sorted({*tables.spellings[tables.hashed_name_count :], *tables.symbols})
     if tables.hashed_name_count:
-        warn(f"{tables.hashed_name_count:,} names are only MD5s, which no rule can remap")
+        warn(
+            f"no rule can remap an MD5, and the profile has {counted(tables.hashed_name_count, 'such name')}"
+        )
     return renamed(tables, dict(new_names(as_remapping(rules), names, symbols).items()))
 
 

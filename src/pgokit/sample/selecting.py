@@ -23,7 +23,7 @@ def keep_instances(tables: SampleTables, kept: Bool) -> SampleTables:
 
 
 def without_inlinees(tables: SampleTables, dropped: Bool) -> SampleTables:
-    """Drops the marked inlinees with all that they hold, and takes their samples out of their callers' totals."""
+    """Drops the marked inlinees with all that they hold, and lowers their callers' totals by as much."""
     instances = tables.instances
     outermost = dropped & (path_sums(instances.parent, dropped) == 1)
     lost = subtree_sums(instances.parent, instances.total * outermost)
@@ -32,7 +32,7 @@ def without_inlinees(tables: SampleTables, dropped: Bool) -> SampleTables:
 
 
 def copy_instances(tables: SampleTables, rows: I64, parent: I64) -> Rows:
-    """The instances at `rows`, which may repeat, with their lines and targets. `parent` indexes the copies."""
+    """The instances at `rows`, which may repeat, with all their counts. `parent` indexes the copies."""
 
     def copy(counts: Counts) -> Counts:
         starts = run_starts(counts.instance, len(tables.instances))

@@ -13,7 +13,16 @@ from pgokit.sample.tables import NONE, Attribute, SampleTables, Trait, path_sums
 
 # A cutoff is a share of all samples, in millionths.
 SCALE = 1_000_000
-DEFAULT_CUTOFFS = (10_000, *range(100_000, 900_001, 100_000), 950_000, 990_000, 999_000, 999_900, 999_990, 999_999)
+DEFAULT_CUTOFFS = (
+    10_000,
+    *range(100_000, 900_001, 100_000),
+    950_000,
+    990_000,
+    999_000,
+    999_900,
+    999_990,
+    999_999,
+)
 HOT_CUTOFF, COLD_CUTOFF = 990_000, 999_999
 
 
@@ -78,13 +87,17 @@ def summarize(
     running[1:][np.logical_or.accumulate(running[1:] < running[:-1])] = MAX_COUNT
     total = int(running[-1]) if len(running) else 0
     entries = tuple(_percentile(falling, running, cutoff, total * cutoff // SCALE) for cutoff in cutoffs)
-    return Summary(total, int(counts.max(initial=0)), int(heads.max(initial=0)), len(counts), len(heads), entries)
+    return Summary(
+        total, int(counts.max(initial=0)), int(heads.max(initial=0)), len(counts), len(heads), entries
+    )
 
 
 def _counts(tables: SampleTables) -> tuple[U64, U64]:
-    """The head counts of functions and the counts of lines, but not of inlinees that a base profile repeats."""
+    """The head counts of functions and the counts of lines, less inlinees that a base profile repeats."""
     instances, counts = tables.instances, tables.lines.count
-    repeated = (instances.attributes & np.uint64(Attribute.DUPLICATED_INTO_BASE) != 0) & (instances.parent != NONE)
+    repeated = (instances.attributes & np.uint64(Attribute.DUPLICATED_INTO_BASE) != 0) & (
+        instances.parent != NONE
+    )
     if repeated.any():
         counts = counts[path_sums(instances.parent, repeated)[tables.lines.instance] == 0]
     return instances.head[tables.roots], counts
@@ -93,11 +106,16 @@ def _counts(tables: SampleTables) -> tuple[U64, U64]:
 def _contextless_counts(tables: SampleTables) -> tuple[U64, U64]:
     instances, lines = tables.instances, tables.lines
     functions, firsts = group_rows(instances.name)
-    if len(tables.roots) < len(instances) or (instances.checksum != instances.checksum[firsts][functions]).any():
+    if (
+        len(tables.roots) < len(instances)
+        or (instances.checksum != instances.checksum[firsts][functions]).any()
+    ):
         return _counts(merge_contexts(tables))
     # With no inlinees or clashing checksums, which is usual, two sums do what the merge would.
     places, first_lines = group_rows(functions[lines.instance], lines.location)
-    return sum_by_group(functions, instances.head, len(firsts)), sum_by_group(places, lines.count, len(first_lines))
+    return sum_by_group(functions, instances.head, len(firsts)), sum_by_group(
+        places, lines.count, len(first_lines)
+    )
 
 
 def _percentile(falling: U64, running: U64, cutoff: int, wanted: int) -> Percentile:

@@ -48,7 +48,7 @@ class Attribute(enum.IntFlag):
 
 
 def locations(offsets: ArrayLike, discriminators: ArrayLike = 0) -> U64:
-    """Packs line offsets (or probe ids) and discriminators, 32 bits each, into words that sort as LLVM's do."""
+    """Packs line offsets (or probe ids) and discriminators, 32 bits each, to sort as LLVM's do."""
     high, low = (np.asarray(half).astype(np.uint32).astype(np.uint64) for half in (offsets, discriminators))
     return high << np.uint64(32) | low
 
@@ -68,7 +68,9 @@ class Table:
     _DTYPES: ClassVar[dict[str, type[np.integer[Any]]]]
 
     def __init_subclass__(cls) -> None:
-        cls._DTYPES = {name: np.int64 if kind is I64 else np.uint64 for name, kind in cls.__annotations__.items()}
+        cls._DTYPES = {
+            name: np.int64 if kind is I64 else np.uint64 for name, kind in cls.__annotations__.items()
+        }
 
     def __init__(self, **columns: ArrayLike) -> None:
         given = {name: np.ascontiguousarray(column, self._DTYPES[name]) for name, column in columns.items()}
@@ -166,7 +168,7 @@ class Rows:
 class SampleTables(Rows):
     """A profile in canonical form, so that equal profiles have equal columns.
 
-    - `names` are distinct, all used, and in LLVM's order: MD5s by value, then strings. Ids compare as names do.
+    - `names` are distinct, all used, and in LLVM's order: MD5s by value, then strings. Ids sort alike.
     - `contexts` and `instances` are in preorder with siblings by (site, name), so a subtree is a run of rows.
       Top-level functions go by context, then name.
     - `lines`, `calls` and `vtables` are sorted by (instance, location, name). Each call has its line.
@@ -200,7 +202,7 @@ class SampleTables(Rows):
     @cached_property
     def root_of(self) -> I64:
         """For each instance, the place in `roots` of the function that holds it."""
-        return np.cumsum(self.instances.parent == NONE) - 1
+        return np.cumsum(self.instances.parent == NONE, dtype=np.int64) - 1
 
     @cached_property
     def ends(self) -> I64:

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from pgokit.core.errors import UsageError, warn
-from pgokit.core.names import to_text
 from pgokit.core.output import open_output
 from pgokit.core.source import StrPath
+from pgokit.core.text import counted
 from pgokit.sample.building import build
 from pgokit.sample.formats import printing
 from pgokit.sample.formats.encoding import GCC_FORMATS, LLVM_FORMATS, Encoding
 from pgokit.sample.formats.ordering import hottest_first
 from pgokit.sample.formats.sections import MAX_LINE_OFFSET
+from pgokit.sample.formats.text_names import check_text_names
 from pgokit.sample.selecting import keep_functions
 from pgokit.sample.tables import NONE, Attribute, SampleTables, Targets, Trait
 
@@ -58,7 +59,9 @@ def within_size(tables: SampleTables, encoding: Encoding, limit: int) -> SampleT
             raise UsageError(f"no function fits in a profile of {limit:,} bytes; raise the size limit")
         kept = keep_functions(tables, ranks < count)
     if count < len(ranks):
-        warn(f"left out the {len(ranks) - count:,} coldest of {len(ranks):,} functions to fit {limit:,} bytes")
+        warn(
+            f"left out the {len(ranks) - count:,} coldest of {len(ranks):,} functions to fit {limit:,} bytes"
+        )
     return kept
 
 
@@ -77,15 +80,17 @@ def report_losses(tables: SampleTables, encoding: Encoding) -> None:
 def _extbinary_losses(tables: SampleTables, encoding: Encoding) -> Iterator[str]:
     instances = tables.instances
     spelled = len(tables.names) - tables.hashed_name_count
-    if spelled and tables.hashed_name_count and not encoding.md5:
-        yield f"{spelled:,} names, which become MD5s because the rest are known only so"
-    elif spelled and encoding.md5:
-        yield f"{spelled:,} names, which become MD5s"
+    if spelled and (encoding.md5 or tables.hashed_name_count):
+        why = "" if encoding.md5 else ", as the other names are known only so"
+        yield f"the spelling of {counted(spelled, 'name')}, and keeps their MD5s{why}"
     if len(tables.vtables) and not encoding.vtables:
-        yield "the vtable counts"
+        yield "the vtable counts, which --extbinary-write-vtable-type-prof keeps"
     if instances.attributes.any() and not encoding.holds_attributes(tables):
         yield "the attributes"
-    if Trait.CONTEXTS in tables.traits and (instances.checksum | instances.attributes)[instances.parent != NONE].any():
+    if (
+        Trait.CONTEXTS in tables.traits
+        and (instances.checksum | instances.attributes)[instances.parent != NONE].any()
+    ):
         yield "the checksums and attributes of inlinees within contexts"
 
 
@@ -96,7 +101,7 @@ def _plain_losses(tables: SampleTables, format: str) -> Iterator[str]:
     if not len(instances) and format == "text":
         yield "all sign of being a profile, as there is no function to write"
     if tables.symbols:
-        yield f"the list of {len(tables.symbols):,} symbols"
+        yield f"the list of {counted(len(tables.symbols), 'symbol')}"
     if Trait.FLOW_SENSITIVE in traits:
         yield "the flow-sensitive flag"
     if Trait.PARTIAL in traits:
@@ -119,7 +124,7 @@ def _chunks(tables: SampleTables, encoding: Encoding) -> Iterable[bytes]:
     if encoding.format == "json":
         return printing.json_chunks(tables)
     if encoding.format == "text":
-        _check_text_names(tables)
+        check_text_names(tables)
         return printing.text_chunks(tables, mark_flat=encoding.split)
     if encoding.format in GCC_FORMATS:
         from pgokit.sample.formats import gcov
@@ -144,10 +149,3 @@ def _binary_chunks(tables: SampleTables, encoding: Encoding) -> Iterable[bytes]:
 
 def _without_vtables(tables: SampleTables) -> SampleTables:
     return build(replace(tables, vtables=Targets()))
-
-
-def _check_text_names(tables: SampleTables) -> None:
-    """Refuses names that would be read back as something else."""
-    for name in tables.spellings:
-        if not name or name[0] in b" \t#[" or b"\n" in name:
-            raise UsageError(f"the text format cannot hold the name {to_text(name)!r}; use extbinary")

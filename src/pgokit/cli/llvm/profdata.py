@@ -35,12 +35,22 @@ def _dispatch(argv: Sequence[str]) -> int | None:
     if first in _SUBCOMMANDS:
         status: int | None = import_module(f"pgokit.cli.llvm.profdata_{first}").run(rest)
         return status
-    if first.startswith("-") and first.lstrip("-") in ("h", "help", "help-hidden", "help-list", "help-list-hidden"):
+    if first.startswith("-") and first.lstrip("-") in (
+        "h",
+        "help",
+        "help-hidden",
+        "help-list",
+        "help-list-hidden",
+    ):
         print_text(_HELP)
     elif first in ("-version", "--version"):
         print_text(f"{PROGRAM} {__version__}, as of LLVM 22")
     elif first == "order":
-        raise UsageError("order is not supported: it reads instrumentation profiles, which need llvm-profdata")
+        raise UsageError(
+            "order is not supported: it reads instrumentation profiles, which need llvm-profdata"
+        )
     else:
-        raise UsageError(f"expected merge, show or overlap{f', not {first!r}' if first else ''}; see {PROGRAM} --help")
+        raise UsageError(
+            f"expected merge, show or overlap{f', not {first!r}' if first else ''}; see {PROGRAM} --help"
+        )
     return 0

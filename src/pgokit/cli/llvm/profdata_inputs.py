@@ -27,7 +27,9 @@ def add_reading_flags(parser: LlvmParser) -> None:
         help="clear the flow-sensitive discriminator bits of later passes",
     )
     parser.option("profile-symbol-list-cutoff", type=unsigned, metavar="N", help="read only N listed symbols")
-    parser.switch("profile-summary-contextless", default=None, help="add up contexts for summaries (the default)")
+    parser.switch(
+        "profile-summary-contextless", default=None, help="add up contexts for summaries (the default)"
+    )
     for heat, cutoff in (("hot", Thresholds.hot_cutoff), ("cold", Thresholds.cold_cutoff)):
         parser.option(
             f"profile-summary-cutoff-{heat}",
@@ -36,7 +38,9 @@ def add_reading_flags(parser: LlvmParser) -> None:
             metavar="MILLIONTHS",
             help=f"the share of samples that sets the {heat} count",
         )
-        parser.option(f"profile-summary-{heat}-count", type=unsigned, metavar="N", help="overrides that cutoff")
+        parser.option(
+            f"profile-summary-{heat}-count", type=unsigned, metavar="N", help="overrides that cutoff"
+        )
     for size in ("huge", "large"):
         name = f"profile-summary-{size}-working-set-size-threshold"
         parser.option(name, type=unsigned, metavar="N", help="no effect, as in LLVM")
@@ -58,11 +62,13 @@ def read_sample_file(path: str, options: argparse.Namespace) -> SampleFile:
         require_sample_profile(source, heap_hint="merge it without --sample, or show it with --memory")
         file = read_file(source)
     rows = file.rows
-    if options.profile_isfs and file.format != "extbinary":
+    if options.profile_isfs and file.format in ("text", "binary"):
         rows = replace(rows, traits=rows.traits | Trait.FLOW_SENSITIVE)
     if options.profile_symbol_list_cutoff is not None:
         rows = replace(rows, symbols=frozenset(sorted(rows.symbols)[: options.profile_symbol_list_cutoff]))
-    return replace(file, rows=with_discriminator_bits(rows, _DISCRIMINATOR_BITS[options.fs_discriminator_pass]))
+    return replace(
+        file, rows=with_discriminator_bits(rows, _DISCRIMINATOR_BITS[options.fs_discriminator_pass])
+    )
 
 
 def read_summarized(path: str, options: argparse.Namespace) -> tuple[SampleTables, Summary]:

@@ -65,7 +65,9 @@ def run(arguments: list[str]) -> int:
 def _parser() -> LlvmParser:
     parser = LlvmParser("pgokit-profdata merge", "Adds profiles together, or converts one.")
     parser.add_argument("inputs", nargs="*", metavar="FILE", help="profiles, or folders of them")
-    parser.option("weighted-input", action="append", default=[], metavar="WEIGHT,FILE", help="an input to multiply")
+    parser.option(
+        "weighted-input", action="append", default=[], metavar="WEIGHT,FILE", help="an input to multiply"
+    )
     parser.option("input-files", "f", metavar="FILE", help="a list of inputs, each line [WEIGHT,]FILE")
     parser.switch("dump-input-file-list", help="print the inputs and their weights, and stop")
     parser.option("output", "o", default="-", metavar="FILE", help="where to write the profile")
@@ -74,7 +76,10 @@ def _parser() -> LlvmParser:
     for name in _FORMATS:
         parser.switch(name, help=f"write the {name} format" + " (the default)" * (name == _FORMATS[0]))
     parser.option(
-        "failure-mode", choices=("warn", "any", "all"), default="any", help="fail if no, any or all inputs are bad"
+        "failure-mode",
+        choices=("warn", "any", "all"),
+        default="any",
+        help="fail if no, any or all inputs are bad",
     )
     parser.option("num-threads", "j", type=unsigned, default=0, metavar="N", help="0 is one for each core")
     _add_sample_flags(parser)
@@ -108,10 +113,18 @@ def _add_sample_flags(parser: LlvmParser) -> None:
     parser.switch("sample-merge-cold-context", help="cut cold contexts to their last frames")
     parser.switch("sample-trim-cold-context", help="drop cold contexts")
     parser.option(
-        "sample-frame-depth-for-cold-context", type=unsigned, default=1, metavar="N", help="how many frames to keep"
+        "sample-frame-depth-for-cold-context",
+        type=unsigned,
+        default=1,
+        metavar="N",
+        help="how many frames to keep",
     )
     parser.option(
-        "output-size-limit", type=unsigned, default=0, metavar="BYTES", help="drop cold functions until it fits"
+        "output-size-limit",
+        type=unsigned,
+        default=0,
+        metavar="BYTES",
+        help="drop cold functions until it fits",
     )
 
 
@@ -176,7 +189,7 @@ def _transformed(tables: SampleTables, options: argparse.Namespace) -> SampleTab
     if options.remapping_file:
         tables = renamed(tables, read_renames(options.remapping_file))
     trim, merge = options.sample_trim_cold_context, options.sample_merge_cold_context
-    if Trait.CONTEXTS in tables.traits and (trim or merge):
+    if trim or merge:
         cold = profdata_inputs.thresholds(options).of(tables)[1]
         frames = options.sample_frame_depth_for_cold_context
         tables = trim_cold_contexts(tables, cold, trim=trim, merge=merge, frames=frames)
@@ -209,7 +222,9 @@ def _matcher(pattern: str) -> Callable[[bytes], bool]:
     if text.startswith(b"?"):
         text = re.escape(text)
     try:
-        expression = re.compile(re.sub(rb"\[:(\w+):\]", lambda name: _POSIX_CLASSES.get(name[1], name[0]), text))
+        expression = re.compile(
+            re.sub(rb"\[:(\w+):\]", lambda name: _POSIX_CLASSES.get(name[1], name[0]), text)
+        )
     except re.error as error:
         raise UsageError(f"{pattern!r} is not a regular expression: {error}") from None
     return lambda name: name == digest or expression.search(name) is not None

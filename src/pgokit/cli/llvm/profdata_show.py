@@ -39,7 +39,10 @@ _SECTIONS: dict[int, tuple[str, dict[int, str]]] = {
     ),
     Section.SYMBOLS: ("ProfileSymbolListSection", {}),
     Section.OFFSETS: ("FuncOffsetTableSection", {sections.ORDERED: "ordered"}),
-    Section.METADATA: ("FunctionMetadata", {sections.HAS_CHECKSUMS: "probe", sections.HAS_ATTRIBUTES: "attr"}),
+    Section.METADATA: (
+        "FunctionMetadata",
+        {sections.HAS_CHECKSUMS: "probe", sections.HAS_ATTRIBUTES: "attr"},
+    ),
     Section.CONTEXTS: ("CSNameTableSection", {}),
     Section.BODIES: ("LBRProfileSection", {}),
 }
@@ -157,7 +160,11 @@ def _summary_lines(summary: Summary) -> Iterator[str]:
 
 def _hot_function_lines(tables: SampleTables, summary: Summary, limit: int | None) -> Iterator[str]:
     threshold = next((entry.min_count for entry in summary.entries if entry.cutoff == HOT_CUTOFF), 0)
-    totals, largest, ranked = tables.instances.total, max_counts(tables)[tables.root_of], hottest_first(tables)
+    totals, largest, ranked = (
+        tables.instances.total,
+        max_counts(tables)[tables.root_of],
+        hottest_first(tables),
+    )
     hot = ranked[largest[ranked] >= threshold]
     samples, hot_samples = sum(totals[ranked].tolist()), sum(totals[hot].tolist())
     yield (
@@ -170,7 +177,9 @@ def _hot_function_lines(tables: SampleTables, summary: Summary, limit: int | Non
     shown = hot[: limit and min(limit, len(hot))]
     columns = (column[shown].tolist() for column in (totals, largest, head_estimates(tables)))
     for total, most, entry, label in zip(*columns, printing.labels(tables, shown), strict=True):
-        yield _hot_function_row(f"{total} ({total * 100.0 / max(samples, 1):.2f}%)", most, entry, to_text(label))
+        yield _hot_function_row(
+            f"{total} ({total * 100.0 / max(samples, 1):.2f}%)", most, entry, to_text(label)
+        )
 
 
 def _hot_function_row(*cells: object) -> str:

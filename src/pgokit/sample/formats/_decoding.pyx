@@ -72,7 +72,9 @@ cdef class InstanceRows:
         self.parent, self.site, self.name, self.context = Column(), Column(), Column(), Column()
         self.total, self.head, self.checksum, self.attributes = Column(), Column(), Column(), Column()
 
-    cdef inline int64_t add(self, int64_t parent, uint64_t site, int64_t name, uint64_t total) except -1 nogil:
+    cdef inline int64_t add(
+        self, int64_t parent, uint64_t site, int64_t name, uint64_t total
+    ) except -1 nogil:
         self.parent.push(parent)
         self.site.push(site)
         self.name.push(name)
@@ -158,9 +160,11 @@ cdef class Decoder:
 
     cdef int64_t frame(self, size_t depth, uint64_t site, uint64_t name, size_t position) except -1 nogil:
         """The node of a context's next frame. Contexts often begin as the one before did."""
+        cdef int64_t node
         if depth < self.path.size():
-            if self.contexts.key(self.path[depth], 1) == site and self.contexts.key(self.path[depth], 2) == name:
-                return self.path[depth]
+            node = self.path[depth]
+            if self.contexts.key(node, 1) == site and self.contexts.key(node, 2) == name:
+                return node
             self.path.resize(depth)
         if depth == MAX_DEPTH:
             refuse("a context has more than 10,000 frames", position)

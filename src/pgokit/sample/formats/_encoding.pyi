@@ -17,7 +17,12 @@ class Bodies(Encoder):
 
 class Metadata(Encoder):
     def __init__(
-        self, tables: SampleTables, keys: I64, with_checksums: bool, with_attributes: bool, with_inlinees: bool
+        self,
+        tables: SampleTables,
+        keys: I64,
+        with_checksums: bool,
+        with_attributes: bool,
+        with_inlinees: bool,
     ) -> None: ...
 
 class ContextTable(Encoder):

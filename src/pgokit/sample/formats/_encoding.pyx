@@ -10,6 +10,8 @@ import numpy as np
 
 cimport cython
 
+from pgokit.sample.tables import run_starts
+
 cdef enum:
     LONGEST_ULEB = 10
 
@@ -84,7 +86,7 @@ cdef class TargetRows:
     cdef const uint64_t[::1] location, count
 
     def __init__(self, targets, instance_count):
-        self.starts = np.concatenate([[0], np.cumsum(np.bincount(targets.instance, minlength=instance_count))])
+        self.starts = run_starts(targets.instance, instance_count)
         self.name, self.location, self.count = targets.name, targets.location, targets.count
 
     cdef inline int64_t skip(self, int64_t row, int64_t instance, uint64_t location) except -1 nogil:

@@ -8,13 +8,16 @@ cdef inline uint64_t number(Cursor *cursor) except? 0xffffffffffffffff nogil:
     if cursor.at < cursor.end and cursor.data[cursor.at] < 0x80:
         cursor.at += 1
         return cursor.data[cursor.at - 1]
+    cdef size_t left = remaining(cursor)
     cdef uint64_t value = read_uleb(cursor)
     if cursor.failed:
-        refuse("the data ends too soon" if remaining(cursor) < 10 else "a number has more than 64 bits", cursor.at)
+        refuse("the data ends too soon" if left < 10 else "a number has more than 64 bits", cursor.at)
     return value
 
 
-cdef inline uint64_t below(Cursor *cursor, uint64_t limit, const char *problem) except? 0xffffffffffffffff nogil:
+cdef inline uint64_t below(
+    Cursor *cursor, uint64_t limit, const char *problem
+) except? 0xffffffffffffffff nogil:
     cdef size_t at = cursor.at
     cdef uint64_t value = number(cursor)
     if value >= limit:
@@ -103,13 +106,14 @@ cdef class BinaryDecoder(Decoder):
                 while self.next_inlinee(&cursor, self.has_vtables):
                     site = read_site(&cursor)
                     name = self.name(&cursor)
-                    self.body(&cursor, self.instances.add(self.enclosing.back().first, site, name, number(&cursor)))
+                    row = self.instances.add(self.enclosing.back().first, site, name, number(&cursor))
+                    self.body(&cursor, row)
         return cursor.at
 
     def read_metadata(self, const uint8_t[::1] data, bint has_checksums, bint has_attributes):
         cdef Cursor cursor = cursor_at(data, 0)
         cdef InstanceRows bodies = self.instances
-        cdef uint64_t site
+        cdef uint64_t site, attributes
         cdef int64_t row
         self.instances = InstanceRows()
         with nogil:
@@ -119,7 +123,8 @@ cdef class BinaryDecoder(Decoder):
                     if has_checksums:
                         self.instances.set_last(self.instances.checksum, number(&cursor))
                     if has_attributes:
-                        self.instances.set_last(self.instances.attributes, below(&cursor, 1ULL << 32, "attributes have more than 32 bits"))
+                        attributes = below(&cursor, 1ULL << 32, "attributes have more than 32 bits")
+                        self.instances.set_last(self.instances.attributes, attributes)
                     if not self.has_contexts:
                         self.open(&cursor, row)
                     if not self.next_inlinee(&cursor, False):
@@ -135,7 +140,7 @@ cdef class BinaryDecoder(Decoder):
     cdef int64_t top_level(self, Cursor *cursor, uint64_t head) except -1 nogil:
         if not self.has_contexts:
             return self.function(self.name(cursor), NONE, 0, head)
-        cdef size_t index = below(cursor, self.listed_contexts.size(), "a context's index is past the context table")
+        cdef size_t index = below(cursor, self.listed_contexts.size(), "a context's index is past its table")
         cdef int64_t node = self.listed_contexts[index]
         return self.function(self.contexts.key(node, 2), node, 0, head)
 
@@ -168,7 +173,9 @@ cdef class BinaryDecoder(Decoder):
             self.enclosing.pop_back()
         return False
 
-    cdef inline int targets(self, Cursor *cursor, CountRows rows, int64_t instance, uint64_t at) except -1 nogil:
+    cdef inline int targets(
+        self, Cursor *cursor, CountRows rows, int64_t instance, uint64_t at
+    ) except -1 nogil:
         cdef uint64_t left = number(cursor)
         while left:
             rows.name.push(self.name(cursor))

@@ -62,7 +62,10 @@ class BinaryReader:
         self._wanted = wanted
         if self.format == "binary":
             try:
-                self._read_bodies(self._data, self._read_names(self._data, self._read_summary(self._data, self._header_end), 0))
+                self._read_bodies(
+                    self._data,
+                    self._read_names(self._data, self._read_summary(self._data, self._header_end), 0),
+                )
             except Malformed as error:
                 raise self._damage(error) from None
         for header in self.sections:
@@ -76,20 +79,28 @@ class BinaryReader:
     def _format(self, magic: int, version: int) -> str:
         if magic == sections.COMPACT_MAGIC:
             hint = "convert it with `llvm-profdata-16 merge --sample --extbinary --use-md5`"
-            raise InputError(self._path, "this is the compact format, which LLVM dropped in version 17", hint=hint)
+            raise InputError(
+                self._path, "this is the compact format, which LLVM dropped in version 17", hint=hint
+            )
         if magic not in (sections.BINARY_MAGIC, sections.EXTBINARY_MAGIC):
             raise Malformed(f"there is no sample profile format {magic & 0xFF}", 0)
         if version != sections.VERSION:
-            problem = f"this sample profile has version {version}, and pgokit reads version {sections.VERSION}"
+            problem = (
+                f"this sample profile has version {version}, and pgokit reads version {sections.VERSION}"
+            )
             raise InputError(self._path, problem, hint="have the LLVM that wrote it convert it to text")
         return "binary" if magic == sections.BINARY_MAGIC else "extbinary"
 
     def _read_section_headers(self) -> None:
         start = self._header_end + sections.SECTION_COUNT.size
-        end = start + sections.SECTION_HEADER.size * int.from_bytes(self._data[self._header_end : start], "little")
+        end = start + sections.SECTION_HEADER.size * int.from_bytes(
+            self._data[self._header_end : start], "little"
+        )
         if end > len(self._data):
             raise Malformed("the table of sections ends too soon", self._header_end)
-        self.sections = [SectionHeader(*row) for row in sections.SECTION_HEADER.iter_unpack(self._data[start:end])]
+        self.sections = [
+            SectionHeader(*row) for row in sections.SECTION_HEADER.iter_unpack(self._data[start:end])
+        ]
         for number, header in enumerate(self.sections):
             if header.size and header.offset + header.size > len(self._data):
                 problem = f"a section ends at byte {header.offset + header.size:,} of {len(self._data):,}"
@@ -185,7 +196,10 @@ class BinaryReader:
             self._decoder.read_bodies(data[:stop], min(start, len(data)), 0)
 
     def _read_metadata(self, data: memoryview, flags: int) -> None:
-        has_checksums, has_attributes = bool(flags & sections.HAS_CHECKSUMS), bool(flags & sections.HAS_ATTRIBUTES)
+        has_checksums, has_attributes = (
+            bool(flags & sections.HAS_CHECKSUMS),
+            bool(flags & sections.HAS_ATTRIBUTES),
+        )
         self._traits |= Trait.PROBES if has_checksums else NO_TRAITS
         notes = Instances(**self._decoder.read_metadata(data, has_checksums, has_attributes))
         if len(self._notes):

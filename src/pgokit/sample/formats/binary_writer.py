@@ -65,7 +65,9 @@ def _header(listed: list[_Part], stored: list[_Part]) -> bytes:
     for part in stored:
         part.offset = offset
         offset += len(part.data)
-    rows = (sections.SECTION_HEADER.pack(part.kind, part.flags, part.offset, len(part.data)) for part in listed)
+    rows = (
+        sections.SECTION_HEADER.pack(part.kind, part.flags, part.offset, len(part.data)) for part in listed
+    )
     return start + b"".join(rows)
 
 

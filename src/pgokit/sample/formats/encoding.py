@@ -40,7 +40,11 @@ class Encoding:
     def idle_options(self) -> list[str]:
         """The options that are on, but that the format has no use for."""
         useful = {"extbinary": ("md5", "compress", "split"), "text": ("split",)}.get(self.format, ())
-        return [option for option in ("md5", "compress", "split") if getattr(self, option) and option not in useful]
+        return [
+            option
+            for option in ("md5", "compress", "split")
+            if getattr(self, option) and option not in useful
+        ]
 
     def check_options(self) -> None:
         if idle := self.idle_options():

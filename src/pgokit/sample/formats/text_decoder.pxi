@@ -127,7 +127,10 @@ cdef class TextDecoder(Decoder):
         cdef int64_t name, context = NONE
         if total_at == start:
             self.fail("expected a function's NAME:TOTAL:HEAD, or else an indented line")
-        if not is_number(total_at, head_at - 1, UINT64_MAX, &total) or not is_number(head_at, stop, UINT64_MAX, &head):
+        if not (
+            is_number(total_at, head_at - 1, UINT64_MAX, &total)
+            and is_number(head_at, stop, UINT64_MAX, &head)
+        ):
             self.fail("the counts in NAME:TOTAL:HEAD must be whole numbers below 2^64")
         if start[0] != c"[":
             name = self.intern(start, total_at - 1)
@@ -160,7 +163,8 @@ cdef class TextDecoder(Decoder):
             start, site, depth = end + 3, next_site, depth + 1
 
     cdef int metadata(self, Place start, Place stop, size_t indent) except -1 nogil:
-        cdef Place checksum = after("!CFGChecksum:", start, stop), attributes = after("!Attributes:", start, stop)
+        cdef Place checksum = after("!CFGChecksum:", start, stop)
+        cdef Place attributes = after("!Attributes:", start, stop)
         cdef uint64_t value = 0
         if checksum and is_number(skip_spaces(checksum, stop), stop, UINT64_MAX, &value):
             return self.instances.set(self.instances.checksum, self.enclosing.back(), value)
@@ -202,7 +206,8 @@ cdef class TextDecoder(Decoder):
             self.fail("expected a count that is not negative, or an inlinee's NAME:TOTAL")
         if self.enclosing.size() > MAX_DEPTH:
             self.fail("functions are inlined more than 10,000 deep")
-        self.enclosing.push_back(self.instances.add(self.enclosing.back(), site, self.intern(start, total_at - 1), total))
+        cdef int64_t name = self.intern(start, total_at - 1)
+        self.enclosing.push_back(self.instances.add(self.enclosing.back(), site, name, total))
         self.closed_indent = 0
         return 0
 

@@ -28,6 +28,10 @@ def read_text(text: Bytes, path: str) -> Rows:
             f"{others}, so the next character is skipped, as clang skips it"
         )
     rows = _with_base_contexts(decoded_rows(decoder, decoder.names()))
+    if not len(rows.instances):
+        raise InputError(
+            path, "this file holds only comments or blank lines", hint="check the step that wrote it"
+        )
     return replace(with_metadata(rows, rows.instances), traits=_traits(rows))
 
 

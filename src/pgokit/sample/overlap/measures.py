@@ -1,7 +1,8 @@
 """The measures of `llvm-profdata overlap`.
 
-The profiles are laid over each other and compared in units. A unit is a line of an instance that both have, or
-the whole of a function or inlined call that only one has. Arrays with a first axis of two are (base, test).
+The profiles are laid over each other and compared in units. A unit is a line of an instance that both have,
+or the whole of a function or inlined call that only one has. Arrays with a first axis of two are
+(base, test).
 """
 
 from collections.abc import Mapping
@@ -78,7 +79,7 @@ class _Comparison:
         self._top = both.parent == NONE
         self._function_of = np.cumsum(self._top) - 1
         self._function_count = int(self._top.sum())
-        shared = both.has_instance.all(axis=0)
+        shared: Bool = both.has_instance[0] & both.has_instance[1]
         # The units: these lines, then these instances.
         self._lines = np.flatnonzero(shared[both.line_instance])
         self._strays = np.flatnonzero(~shared & np.append(shared, True)[both.parent])
@@ -102,7 +103,7 @@ class _Comparison:
             "similarity": similarity,
             "overlap": _shares(shared, union),
         }
-        sides = {"in_{}": present, "{}_weight": weights, "{}_samples": self._function_sums}
+        sides: dict[str, Any] = {"in_{}": present, "{}_weight": weights, "{}_samples": self._function_sums}
         for label, pair in {**sides, "{}_unique_samples": unique, "{}_max_count": peaks}.items():
             columns |= {label.format("base"): pair[0], label.format("test"): pair[1]}
         order = np.lexsort((columns["name"], -weights[0]))
@@ -135,7 +136,8 @@ class _Comparison:
 
     def _hot_lines(self) -> OverlapCounts:
         both = self._both
-        hot_within = self._subtree_sums((both.has_line & (both.counts >= self._hot_counts)).any(axis=0))
+        is_hot = both.has_line & (both.counts >= self._hot_counts)
+        hot_within = self._subtree_sums(is_hot[0] | is_hot[1])
         sizes = np.append(np.ones(len(self._lines), np.uint64), hot_within[self._strays])
         return _tally(self._counts >= self._hot_counts, sizes)
 

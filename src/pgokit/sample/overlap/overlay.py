@@ -14,8 +14,8 @@ from pgokit.sample.tables import SampleTables, follow
 class Overlay:
     """The instances and lines that either profile has, in canonical order.
 
-    `has_instance`, `has_line` and `counts` have a row for each profile, and so has `instance_rows`, which says
-    where that profile's own instances are.
+    `has_instance`, `has_line` and `counts` have a row for each profile, and so has `instance_rows`, which
+    says where that profile's own instances are.
     """
 
     parent: I64
