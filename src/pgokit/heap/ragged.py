@@ -52,6 +52,8 @@ class Ragged:
     @classmethod
     def join(cls, parts: Sequence["Ragged"], numbers: Iterable[Integers] | None = None) -> Self:
         """The rows of all parts. With `numbers`, each part's items are replaced by their entries in its own."""
+        if numbers is None and not any(len(part.items) for part in parts):
+            return cls.blank(sum(map(len, parts)), parts[0].items.dtype)
         starts = starts_of(np.concatenate([part.lengths for part in parts]))
         if numbers is None:
             return cls(starts, np.concatenate([part.items for part in parts]))

@@ -60,7 +60,9 @@ def read_run(buffer: Buffer, dumps: Sequence[raw.Dump], *, full_schema: bool) ->
     if len(first_blocks) < len(groups):
         folded = fold(contexts, groups, first_blocks)
         contexts = replace(folded, counters=folded.counters | _in_sequence(counters, groups, first_blocks))
+    buffer.release_pages()
     stacks, addresses = raw.read_stacks(buffer, stack_entries)
+    buffer.release_pages()
     return Run(addresses, stacks, contexts, estimated)
 
 

@@ -10,6 +10,7 @@ from pgokit.core.source import Progress, Source, StrPath
 from pgokit.generation.heap.reduction import HeapCounts, Plan, Survey, add_counts, reduce_raw
 from pgokit.generation.heap.symbolizing import symbolize
 from pgokit.heap import merging
+from pgokit.heap._ragged import release_free_memory
 from pgokit.heap.formats.buffer import Buffer
 from pgokit.heap.formats.raw import is_raw
 from pgokit.heap.profile import HeapProfile
@@ -70,16 +71,16 @@ class _HeapSum:
 def finish_profile(total: HeapTerm, programs: Sequence[Program], plan: Plan) -> HeapProfile:
     """Symbolizes the counts, once, and adds them to the tables."""
     tables = [part for part in total if isinstance(part, HeapTables)]
-    counts = next((part for part in total if isinstance(part, HeapCounts)), None)
+    counted = [part for part in total if isinstance(part, HeapCounts)]
     total.clear()
-    if counts is not None:
-        report_survey(counts.survey, plan)
-        if counts.survey.runs:
-            tables.append(symbolize(counts, programs))
+    if counted:
+        report_survey(survey := counted[0].survey, plan)
+        if survey.runs:
+            tables.append(symbolize(counted.pop(), programs))
         elif not tables:
-            first_note = next(iter(counts.survey.notes.values()))
-            raise NothingUsable(first_note.path, "no dump is left to make a profile from")
-        del counts
+            raise NothingUsable(
+                next(iter(survey.notes.values())).path, "no dump is left to make a profile from"
+            )
     tables = [merging.add_tables(tables, keep_duplicates=plan.keep_duplicates)]
     return HeapProfile._of(merging.finish(tables.pop(), plan.thresholds))
 
@@ -137,10 +138,17 @@ class _RunningSum(Generic[_Part]):
 
     def push(self, part: _Part) -> None:
         if len(self._parts) > 1 and self._waiting > max(self._FLOOR, len(self._parts[0].contexts)):
-            self._parts, self._waiting = [self._add(self._parts)], 0
+            self._parts, self._waiting = [self.pop()], 0
         self._parts.append(part)
         self._waiting += len(part.contexts) + self._OVERHEAD
 
     def pop(self) -> _Part:
         parts, self._parts = self._parts, []
-        return self._add(parts)
+        is_large = len(parts) > 1 and sum(len(part.contexts) for part in parts) > self._FLOOR
+        if is_large:
+            release_free_memory()
+        total = self._add(parts)
+        if is_large:
+            del parts
+            release_free_memory()
+        return total

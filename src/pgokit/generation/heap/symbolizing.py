@@ -61,7 +61,7 @@ def symbolize(counts: HeapCounts, programs: Sequence[Program]) -> HeapTables:
     has_frames = stacks.lengths > 0
     is_kept = has_frames[contexts.stack]
     _report_drops(counts, fates, is_kept, programs)
-    del rows
+    del counts, rows
     if not has_frames.all():
         numbers = np.cumsum(has_frames) - 1
         stacks = Ragged(stacks.starts[np.append(True, has_frames)], stacks.items)

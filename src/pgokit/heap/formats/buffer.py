@@ -1,6 +1,7 @@
 """Reading and writing numbers at any byte offset, many at a time."""
 
 import contextlib
+import mmap
 import struct
 from collections.abc import Iterator
 from typing import Any, Self
@@ -15,6 +16,8 @@ from pgokit.heap.fields import Field, block_dtype
 from pgokit.heap.formats import _walks
 from pgokit.heap.ragged import Ragged, starts_of
 from pgokit.heap.tables import Counters
+
+_WORTH_RELEASING = 16 << 20
 
 
 def at_every_byte(data: U8, dtype: DTypeLike) -> NDArray[Any]:
@@ -42,6 +45,7 @@ class Buffer:
     def __init__(self, contents: Bytes, path: str) -> None:
         self.data: U8 = np.frombuffer(contents, np.uint8)
         self.path = path
+        self._contents = contents
 
     @classmethod
     def of(cls, source: Source) -> Self:
@@ -49,6 +53,11 @@ class Buffer:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def release_pages(self) -> None:
+        """Takes the pages of a large mapped file out of this process's memory, until they are read again."""
+        if isinstance(self._contents, mmap.mmap) and len(self) > _WORTH_RELEASING:
+            self._contents.madvise(mmap.MADV_DONTNEED)
 
     def error(self, offset: int, problem: str, hint: str = "copy it or make it again") -> InputError:
         return InputError(self.path, problem, offset=offset, hint=hint)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgokit.core.columns import I64, U8, U32, U64
+from pgokit.heap._ragged import release_free_memory
 from pgokit.heap.fields import Field, block_dtype, schema_of
 from pgokit.heap.formats import _stack_array, shell
 from pgokit.heap.formats.buffer import pack_words, put
@@ -22,6 +23,7 @@ _Pieces: TypeAlias = list[bytes | U8]
 
 # Small enough for a batch of blocks to stay in the processor's cache.
 _BATCH_SIZE = 1 << 13
+_MANY_CONTEXTS = 1 << 20
 
 
 class _Order(NamedTuple):
@@ -145,7 +147,8 @@ def _records(
 
     contexts, filings, sites = tables.contexts, tables.filings, tables.call_sites
     rows, listing_starts = by_function(filings.function, contexts.stack[filings.context])
-    listed = filings.context[rows]
+    listed = filings.context[rows].astype(np.uint32)
+    del rows
     blocks = np.empty(len(contexts), [("stack", stack_ids.dtype), *block_dtype(schema).descr])
     for begin in range(0, len(contexts), _BATCH_SIZE):
         some = slice(begin, begin + _BATCH_SIZE)
@@ -158,6 +161,8 @@ def _records(
     encoded = _call_sites(stack_ids[sites.stack[rows]], sites.callees[rows] if has_callees else None)
     calls = Ragged(encoded.starts[site_starts], encoded.items)
 
+    if len(contexts) > _MANY_CONTEXTS:
+        release_free_memory()
     table = lay_out(tables.functions[function_order], 16 + listing_sizes + calls.lengths, start)
     calls_at = table.value_offsets + 8 + listing_sizes
     put(table.data, table.value_offsets, np.diff(listing_starts))

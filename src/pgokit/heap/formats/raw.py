@@ -149,8 +149,10 @@ def _read_dump(buffer: Buffer, start: int) -> Dump:
         blocks = _walks.walk_rows(
             buffer.data, blocks_at, stacks_at, layout.block_size, length_at, 4, layout.histogram_item
         )
+    buffer.release_pages()
     with buffer.decoding("the list of call stacks"):
         stacks = _walks.walk_rows(buffer.data, stacks_at, end, 16, 8, 8, 8)
+    buffer.release_pages()
     return Dump(start, size, version, tuple(sections), segments, Entries(*blocks), Entries(*stacks))
 
 
