@@ -27,13 +27,16 @@ cdef inline Cursor cursor_at(const uint8_t[::1] data, size_t at) noexcept nogil:
     return cursor_over(&data[0] if data.shape[0] else NULL, data.shape[0], at)
 
 
-def decode_x86_stretches(const uint8_t[::1] code, uint64_t base, const uint64_t[::1] starts, const uint64_t[::1] ends):
+def decode_x86_stretches(
+    const uint8_t[::1] code, uint64_t base, const uint64_t[::1] starts, const uint64_t[::1] ends
+):
     cdef Cursor whole = cursor_at(code, 0), cursor
     cdef vector[uint64_t] addresses, targets
     cdef vector[uint8_t] sizes, kinds
     cdef Instruction found
     cdef Py_ssize_t stretch
     cdef size_t at, end
+    cdef bint is_direct
     # Growing the columns would cost more than decoding. Instructions average four bytes.
     cdef size_t likely = min(whole.end, np.sum(np.subtract(ends, starts))) // 3
     with nogil:
@@ -49,7 +52,8 @@ def decode_x86_stretches(const uint8_t[::1] code, uint64_t base, const uint64_t[
                 sizes.push_back(cursor.at - at)
                 kinds.push_back(found.kind)
                 at = cursor.at
-                targets.push_back(base + at + found.distance if found.kind in (CALL, JUMP, CONDITIONAL_JUMP) else 0)
+                is_direct = found.kind in (CALL, JUMP, CONDITIONAL_JUMP)
+                targets.push_back(base + at + found.distance if is_direct else 0)
     return (
         to_array(addresses.data(), addresses.size(), "u8"),
         to_array(sizes.data(), sizes.size(), "u1"),

@@ -22,7 +22,7 @@ class InlineChains:
     Attributes:
         chain: For each address.
         missing_dwo: For each address, whether its unit's .dwo file was not found.
-        leaves: For each chain, its innermost `scope`, and the `file`, `line`, `column` and `discriminator` there.
+        leaves: For each chain, its innermost `scope`, with `file`, `line`, `column` and `discriminator`.
         scopes: Functions and inlined copies of them, parents first: `name`, `first_line`, `depth` (1 for a
             function), `parent` (-1 for a function), and the `call_file`, `call_line`, `call_column` and
             `call_discriminator` in the parent. It holds every scope of the units that were read.
@@ -88,7 +88,7 @@ class InlineChains:
         return np.ascontiguousarray(self.scopes[field]).take(self.scope)
 
     def _position(self, field: str) -> NDArray[Any]:
-        """An outer frame is at the call of the next frame's scope. The innermost is where the line table says."""
+        """An outer frame is at the call of the next one's scope. The line table places the innermost."""
         values = np.roll(self._of_scopes(f"call_{field}"), -1)
         chains, frames = self._innermost
         values[frames] = self.leaves[field][chains]

@@ -62,7 +62,7 @@ class DebugFiles:
             hint = "name the file that `objcopy --only-keep-debug` made of a program built with -g"
             return InputError(self._named.path, "has no debug info", hint=hint)
         problem = "has no debug info"
-        hint = "build it with -g -fdebug-info-for-profiling (GCC: -g) and do not strip it, or name its debug file"
+        hint = "build it with -g (clang: and -fdebug-info-for-profiling), or pass its separate debug file"
         if linked_name := self._debug_link()[0]:
             problem += f", and its debug file {linked_name} was not found"
             hint = "install its debug package, put that file beside it, or name the file"

@@ -46,9 +46,7 @@ class DebugInfo:
         missing_dwo_files: The .dwo files that have been needed and not found.
     """
 
-    def __init__(
-        self, dwarf: DwarfFile, split_units: SplitUnits, code_start: int, threads: int
-    ) -> None:
+    def __init__(self, dwarf: DwarfFile, split_units: SplitUnits, code_start: int, threads: int) -> None:
         self._dwarf, self._code_start = dwarf, code_start
         self._index = UnitIndex(dwarf)
         self._units = UnitStore(dwarf, split_units, threads)

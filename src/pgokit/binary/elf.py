@@ -31,6 +31,7 @@ _COMPRESSION_HEADER = struct.Struct("<I4xQ8x")
 _NOTE = struct.Struct("<III")
 _NT_GNU_BUILD_ID = 3
 _ZLIB, _ZSTD = 1, 2
+_XZ_MAGIC = b"\xfd7zXZ"
 _IN_SECTION_ZERO = 0xFFFF
 _MAX_RATIO = 100  # for a huge section; DWARF shrinks about fivefold
 
@@ -42,7 +43,6 @@ _OTHER_FORMATS = {
     (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"): ("is a Mach-O file", "only ELF programs can be read"),
     (b"#!",): ("is a script", "name the program that it runs"),
     (b"!<arch>", b"!<thin>"): ("is a static library", "name the program that it was linked into"),
-    (b"\xfd7zXZ",): ("is compressed with xz", "decompress it first"),
     (b"PERFILE2",): ("is a recording", "name the program that was recorded"),
 }
 
@@ -98,8 +98,12 @@ class ElfFile:
     def __init__(self, path: StrPath) -> None:
         with Source(path) as source:
             self.path = source.name
-            self._check_identity(source.head)
-            self._contents: Bytes = source.contents()
+            if source.head.startswith(_XZ_MAGIC):
+                self._contents: Bytes = _inflate_xz(source)
+                self._check_identity(bytes(self._contents[: _HEADER.size]))
+            else:
+                self._check_identity(source.head)
+                self._contents = source.contents()
         self.data = memoryview(self._contents)
         fields = _HEADER.unpack(self.slice(0, _HEADER.size, "the ELF header"))
         self.type: int = fields[0]
@@ -236,6 +240,21 @@ class ElfFile:
             raise self.damaged(f"section {section.name} does not decompress to the size that it states")
         self.release_pages()
         return memoryview(whole)
+
+
+def _inflate_xz(source: Source) -> bytes:
+    """Distributions compress kernel modules with xz."""
+    import lzma
+
+    stream = lzma.LZMADecompressor(memlimit=MAX_DECOMPRESSED_SIZE)
+    try:
+        whole = stream.decompress(source.contents(), MAX_DECOMPRESSED_SIZE // 2)
+    except lzma.LZMAError as error:
+        raise InputError(source.name, f"the compressed data is damaged ({error})") from error
+    if not stream.eof:
+        problem = "the compressed data is cut short, or inflates to more than 1 GiB"
+        raise InputError(source.name, problem, hint="decompress it first")
+    return whole
 
 
 def _zlib_blocks(packed: memoryview) -> Iterator[bytes]:

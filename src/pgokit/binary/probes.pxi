@@ -8,7 +8,8 @@ cdef enum:
 DESCRIPTOR = np.dtype([("guid", "u8"), ("checksum", "u8"), ("name_start", "u8"), ("name_end", "u8")])
 NODE = np.dtype([("guid", "u8"), ("parent", "i8"), ("site", "u8")])
 PROBE = np.dtype([
-    ("address", "u8"), ("node", "u4"), ("index", "u4"), ("discriminator", "u4"), ("type", "u2"), ("attributes", "u2"),
+    ("address", "u8"), ("node", "u4"), ("index", "u4"), ("discriminator", "u4"),
+    ("type", "u2"), ("attributes", "u2"),
 ])
 
 
@@ -54,7 +55,8 @@ def read_descriptors(const uint8_t[::1] data):
             fields.push_back(cursor.at)
             take(&cursor, length)
             fields.push_back(cursor.at)
-    return to_array(fields.data(), fields.size() // 4, DESCRIPTOR), <int64_t>cursor.at if cursor.failed else -1
+    records = to_array(fields.data(), fields.size() // 4, DESCRIPTOR)
+    return records, <int64_t>cursor.at if cursor.failed else -1
 
 
 def read_probes(

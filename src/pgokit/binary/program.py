@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -45,7 +46,7 @@ _MANGLED = (b"_Z", b"_R")
 class Program:
     """Opening one reads only its headers. All addresses are those that it was linked at.
 
-    A kernel module is not linked, so its code is laid out as the kernel would load it, from address 0x1000.
+    A kernel module is not linked, so its code is laid out as the kernel would load it, from 0x1000.
 
     Args:
         debug_file: The file with its debug info, or a folder to look for that file in.
@@ -66,6 +67,9 @@ class Program:
         if elf.type not in (ET_EXEC, ET_DYN, ET_REL) or not code:
             problem = "is an ELF file, but not a program: it has no code to load"
             raise InputError(self.path, problem, hint="name the executable or shared library that ran")
+        if elf.type == ET_REL and ".ko" not in Path(self.path).name and not elf.sections_named(".modinfo"):
+            problem = "is an object file, and not a kernel module"
+            raise InputError(self.path, problem, hint="name the program that it was linked into")
         self.is_position_independent = elf.type == ET_DYN
         self.is_relocatable = elf.type == ET_REL
         self.is_kernel = code[0].address >= _KERNEL_SPACE
@@ -77,8 +81,10 @@ class Program:
 
     @cached_property
     def text_sections(self) -> list[Section]:
+        """Those that the file holds. A debug file has none."""
+        held = [section for section in self._elf.sections if section.has_contents]
         # A program may be stripped even of its section table, which its debug file still has.
-        sections = self._elf.sections or self._files[-1].sections
+        sections = held or self._files[-1].sections
         text = [section for section in sections if section.is_text and section.flags & SHF_ALLOC]
         return sorted(text, key=lambda section: section.address)
 
@@ -93,6 +99,12 @@ class Program:
             raise InputError(self.path, "is a program for neither x86-64 nor AArch64")
         first, stop = np.asarray(starts, np.uint64), np.asarray(ends, np.uint64)
         return instructions.join(self._decode(decoder, first[first < stop], stop[first < stop]))
+
+    @property
+    def has_symbol_table(self) -> bool:
+        """Whether it or its debug file has all symbols, and not only the exported ones."""
+        table = self._symbol_table[1]
+        return table is not None and table.type == SHT_SYMTAB
 
     @cached_property
     def code_symbols(self) -> Symbols:
@@ -122,7 +134,7 @@ class Program:
 
     @cached_property
     def uses_fs_discriminators(self) -> bool:
-        """Whether it was built with flow-sensitive discriminators, which LLVM marks with a one-byte variable."""
+        """Whether it has flow-sensitive discriminators, which LLVM marks with a one-byte variable."""
         flags = self._symbols.select((self._symbols.type == STT_OBJECT) & (self._symbols.size <= 1))
         return flags.address_of(b"__llvm_fs_discriminator__") is not None
 
@@ -177,10 +189,7 @@ class Program:
                 continue
             code = self._bytes_from(section.address)[: section.size]
             if len(code) < section.size:
-                hint = "if this is a debug file, name the program as the binary and this as its debug file"
-                raise InputError(
-                    self.path, f"does not hold the code of its section {section.name}", hint=hint
-                )
+                raise self._elf.damaged(f"it does not hold the code of section {section.name}")
             for batch in instructions.decode(
                 decoder, code, section.address, bounds[touched], bounds[touched + 1]
             ):
@@ -193,8 +202,7 @@ class Program:
 
         As in llvm-profgen, the PLT and whatever precedes a section's first symbol do not count as code.
         """
-        table, symbols = self._symbol_table[1], self.code_symbols.address
-        is_stripped = table is None or table.type != SHT_SYMTAB
+        symbols, is_stripped = self.code_symbols.address, not self.has_symbol_table
         stretches, decoded_to = [], 0
         for section in self.text_sections:
             start, end = section.address, section.address + section.size

@@ -60,7 +60,7 @@ class Symbols:
         return int(self.address[found[0]]) if found else None
 
     def with_stems(self, names: Collection[bytes]) -> I64:
-        """The symbols whose name, up to its first dot, is that of one of `names`: `f`, `f.cold`, `f.part.0`."""
+        """The symbols that match one of `names` up to the first dot: `f`, `f.cold`, `f.part.0`."""
         stems, matches = _scan.Stems(names), np.zeros(len(self), bool)
         for rows, offsets in windows(self._name_offset, self._elf.release_pages):
             matches[rows] = stems.match(self._strings, offsets)

@@ -126,7 +126,9 @@ cdef inline uint8_t one_byte_kind(uint8_t opcode) noexcept nogil:
     return TRAP if opcode in (0xcc, 0xf4) else PLAIN
 
 
-cdef inline bint read_operands(Cursor *cursor, char layout, Prefixes prefixes, Instruction *found) noexcept nogil:
+cdef inline bint read_operands(
+    Cursor *cursor, char layout, Prefixes prefixes, Instruction *found
+) noexcept nogil:
     cdef bint narrow = prefixes.short_operand and not prefixes.wide
     if layout in b"mBZ":
         read_modrm(cursor)
@@ -171,7 +173,9 @@ cdef bint decode_group(Cursor *cursor, uint8_t opcode, Prefixes prefixes, Instru
     return in_memory if opcode == 0x8d else member < 2 if opcode == 0xfe else member == 0
 
 
-cdef bint decode_escaped(Cursor *cursor, uint8_t opcode, Prefixes prefixes, Instruction *found) noexcept nogil:
+cdef bint decode_escaped(
+    Cursor *cursor, uint8_t opcode, Prefixes prefixes, Instruction *found
+) noexcept nogil:
     if opcode in (0x38, 0x3a):
         read_u8(cursor)
         return read_operands(cursor, b"m" if opcode == 0x38 else b"B", prefixes, found)

@@ -73,6 +73,8 @@ class FunctionMap:
 
     def _are_entries(self, rows: I64) -> Bool:
         """An entry holds a symbol. In a function of several extents, it must bear the function's name."""
+        if not self._program.has_symbol_table:
+            return np.isin(rows, np.unique(self.extents.function, return_index=True)[1])
         symbols, extents = self._program.code_symbols, self.extents[rows]
         owner, inside = expand_spans(*np.searchsorted(symbols.address, [extents.start, extents.end]))
         own = self.extent_at(symbols.address[inside]) == rows[owner]

@@ -146,7 +146,7 @@ class _Layout:
         return chosen, groups
 
     def _choose(self, aliases: list[bytes], dwarf_name: bytes) -> bytes:
-        """The symbol that has the body. Failing DWARF's word, the last: C1 and D1 are aliases of C2 and D2."""
+        """The symbol that has the body. If DWARF names none, the last: C1 and D1 alias C2 and D2."""
         described = [alias for alias in aliases if self.release.function_name(alias) == dwarf_name]
         return max(described or aliases or [dwarf_name])
 
@@ -156,7 +156,7 @@ class _Layout:
 
 
 def _base_object_name(name: bytes) -> bytes:
-    """Turns C4 and D4 into C2 and D2, where they name a constructor or destructor and are not just letters."""
+    """Turns C4 and D4 into C2 and D2, where they name a constructor or destructor."""
     for match in _UNIFIED_STRUCTOR.finditer(name) if name.startswith(b"_Z") else ():
         from pycxxfilt import demangle
 

@@ -41,7 +41,7 @@ class Reader:
     def scopes(
         self, number: int, with_inlined: bool, skeleton: Root | None = None
     ) -> tuple[Records, Records, Records, Records, int]:
-        """Functions; ranges owned by functions; scopes; disjoint pieces owned by scopes; dangling references."""
+        """Functions, the ranges they own, scopes, the disjoint pieces they own, and dangling references."""
 
     def locate(self, number: int, pieces: Records, addresses: U64) -> tuple[I64, Records, bool]:
         """Each sorted address's location number, the locations, and whether any row has a discriminator."""

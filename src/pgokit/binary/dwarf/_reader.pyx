@@ -31,7 +31,9 @@ STRING_OFFSET_BITS = PLACE_BITS
 RANGE = np.dtype([("start", "u8"), ("end", "u8"), ("owner", "i8")])
 FUNCTION = np.dtype([("name", "u8"), ("file", "i8"), ("first_line", "u8")])
 PATH_ENTRY = np.dtype([("name", "u8"), ("directory", "u8")])
-LOCATION = np.dtype([("file", "i8"), ("line", "u4"), ("column", "u4"), ("discriminator", "u4"), ("scope", "i4")])
+LOCATION = np.dtype([
+    ("file", "i8"), ("line", "u4"), ("column", "u4"), ("discriminator", "u4"), ("scope", "i4"),
+])
 SCOPE = np.dtype([
     ("call_file", "i8"), ("call_line", "u4"), ("call_column", "u4"), ("call_discriminator", "u4"),
     ("parent", "i4"), ("depth", "i4"), ("name", "i4"), ("first_line", "u4"),
@@ -67,7 +69,9 @@ cdef inline Cursor section_cursor(const Image *image, Section section, uint64_t 
     return cursor_over(image.data[<int>section], image.sizes[<int>section], offset)
 
 
-cdef int damaged(const Image *image, Section section, uint64_t offset, const char *problem) except -1 with gil:
+cdef int damaged(
+    const Image *image, Section section, uint64_t offset, const char *problem
+) except -1 with gil:
     raise Damaged(image.is_supplement, SECTIONS[<int>section], offset, problem.decode())
 
 

@@ -86,7 +86,9 @@ cdef int form_size(uint64_t form, Encoding encoding) noexcept nogil:
         return encoding.address_size
     if form == FORM_REF_ADDR:
         return encoding.address_size if encoding.version == 2 else encoding.offset_size
-    if form in (FORM_STRP, FORM_SEC_OFFSET, FORM_STRP_SUP, FORM_LINE_STRP, FORM_GNU_REF_ALT, FORM_GNU_STRP_ALT):
+    if form in (
+        FORM_STRP, FORM_SEC_OFFSET, FORM_STRP_SUP, FORM_LINE_STRP, FORM_GNU_REF_ALT, FORM_GNU_STRP_ALT,
+    ):
         return encoding.offset_size
     if form in (
         FORM_BLOCK, FORM_BLOCK1, FORM_BLOCK2, FORM_BLOCK4, FORM_EXPRLOC, FORM_STRING, FORM_SDATA, FORM_UDATA,

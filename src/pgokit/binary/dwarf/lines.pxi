@@ -96,7 +96,9 @@ cdef int open_line_table(Unit *unit, LineTable *table) except -1 nogil:
     return 0
 
 
-cdef int read_plain_paths(Unit *unit, Cursor *cursor, bint are_files, vector[PathEntry] *paths) except -1 nogil:
+cdef int read_plain_paths(
+    Unit *unit, Cursor *cursor, bint are_files, vector[PathEntry] *paths
+) except -1 nogil:
     cdef PathEntry path
     cdef Value name
     paths.resize(1)
@@ -149,9 +151,11 @@ cdef int run_line_program(Unit *unit, LineTable *table, const uint64_t *wanted, 
     while remaining(&table.program):
         sequence.first_row = table.rows.size()
         sequence.end = run_sequence(table)
-        sequence.start = table.rows[sequence.first_row].address if table.rows.size() > sequence.first_row else 0
+        if table.rows.size() == sequence.first_row:
+            continue
+        sequence.start = table.rows[sequence.first_row].address
         first = lower_bound(wanted, wanted + count, sequence.start)
-        if sequence.start == tombstone(unit) or table.rows.size() == sequence.first_row:
+        if sequence.start == tombstone(unit):
             sequence.end = 0
         if first == wanted + count or first[0] >= sequence.end:
             table.rows.resize(sequence.first_row)

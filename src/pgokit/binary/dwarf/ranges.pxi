@@ -40,13 +40,14 @@ cdef int read_ranges(Unit *unit, const Entry *entry, int64_t owner, vector[Range
     """Appends the entry's ranges."""
     cdef Value low = entry.values[<int>LOW_PC], high = entry.values[<int>HIGH_PC]
     cdef Value listed = entry.values[<int>RANGE_LIST]
-    cdef uint64_t start, offset = listed.number
+    cdef uint64_t start, end, offset = listed.number
     cdef size_t before = ranges.size()
     cdef bint whole
     if low.form and high.form:
         start = address_of(unit, low)
         if start != tombstone(unit):
-            add_range(ranges, start, start + high.number if is_constant(high) else address_of(unit, high), owner)
+            end = start + high.number if is_constant(high) else address_of(unit, high)
+            add_range(ranges, start, end, owner)
         return 0
     if not listed.form:
         return 0
@@ -119,7 +120,7 @@ cdef inline uint64_t read_listed_address(Unit *unit, Cursor *cursor, uint8_t kin
 
 
 cdef int overlay(const vector[Range] &ranges, vector[Range] *pieces) except -1 nogil:
-    """Lays each range over the earlier ones. An address belongs to the last piece that starts at or before it.
+    """Lays each range over the earlier ones. An address belongs to the last piece to start by then.
 
     A range splits the piece that it starts in, and leaves any later pieces showing through. That only
     matters where ranges do not nest, as after identical code folding, and is what LLVM does there.
@@ -147,14 +148,17 @@ cdef int overlay(const vector[Range] &ranges, vector[Range] *pieces) except -1 n
     return 0
 
 
-cdef inline int put(map[uint64_t, Range] *by_start, map[uint64_t, Range].iterator *near, Range piece) except -1 nogil:
-    near[0] = by_start.insert(<map[uint64_t, Range].const_iterator>near[0], pair[uint64_t, Range](piece.start, piece))
+cdef inline int put(
+    map[uint64_t, Range] *by_start, map[uint64_t, Range].iterator *near, Range piece
+) except -1 nogil:
+    cdef pair[uint64_t, Range] item = pair[uint64_t, Range](piece.start, piece)
+    near[0] = by_start.insert(<map[uint64_t, Range].const_iterator>near[0], item)
     deref(near[0]).second = piece
     return 0
 
 
 def share_out(const Range[::1] ranges, size_t owner_count):
-    """Makes ranges, sorted by start, disjoint. An owner goes on while it can, and then the lowest takes over."""
+    """Makes sorted ranges disjoint. An owner goes on while it can, and then the lowest takes over."""
     cdef vector[Range] pieces
     cdef vector[uint64_t] reach = vector[uint64_t](owner_count)
     cdef priority_queue[int64_t] waiting  # negated, so that the lowest is on top

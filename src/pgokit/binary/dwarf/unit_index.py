@@ -34,7 +34,7 @@ class UnitIndex:
         self.with_code = _distinct(self._claimed.owner)
 
     def covering(self, sorted_addresses: U64) -> list[int]:
-        """Every unit that claims one of the addresses. Several do where the linker kept one copy of a function."""
+        """Every unit that claims one of the addresses. Several claim a function that the linker merged."""
         return _distinct(self._claimed.holding(sorted_addresses)[0])
 
     def owners(self, sorted_addresses: U64) -> I64:
@@ -77,7 +77,7 @@ def _distinct(numbers: I64) -> list[int]:
 
 
 def _read_aranges(section: memoryview) -> dict[int, Records]:
-    """Ranges by the offset of their unit. The section is only a shortcut, so reading stops at anything odd."""
+    """Ranges by the offset of their unit. The section is only a shortcut, so anything odd ends it."""
     found: dict[int, Records] = {}
     at = 0
     while at + 24 <= len(section):

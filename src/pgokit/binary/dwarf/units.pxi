@@ -234,10 +234,11 @@ cdef inline bint read_table(
 
 
 cdef uint64_t string_place(Unit *unit, Value value, Section home=INFO) noexcept nogil:
-    """Where a string lies, or 0. Strings are not touched here, so that they can be read in file order later."""
+    """Where a string lies, or 0. Strings are not touched here, but read in file order later."""
     cdef const Image *image = unit.image
     cdef Section section = STR
     cdef uint64_t offset = value.number
+    cdef size_t width = unit.encoding.offset_size
     if value.form == FORM_STRING:
         section = home
     elif value.form == FORM_LINE_STRP:
@@ -245,7 +246,7 @@ cdef uint64_t string_place(Unit *unit, Value value, Section home=INFO) noexcept 
     elif value.form in (FORM_GNU_STRP_ALT, FORM_STRP_SUP):
         image = image.supplement
     elif is_string_index(value):
-        if not read_table(unit, STR_OFFSETS, unit.str_offsets_base, offset, unit.encoding.offset_size, &offset):
+        if not read_table(unit, STR_OFFSETS, unit.str_offsets_base, offset, width, &offset):
             return 0
     elif value.form != FORM_STRP:
         return 0

@@ -130,7 +130,7 @@ def _name_table(tables: SampleTables, layout: gcov.Layout) -> bytes:
 
 
 def _functions(tables: SampleTables, layout: gcov.Layout) -> bytes:
-    """Canonical order is the file's order, so a record's place follows from how many of each kind precede it."""
+    """Rows are in the file's order, so a record's place follows from how many of each kind precede it."""
     instances, lines, calls = tables.instances, tables.lines, tables.calls
     top = instances.parent == NONE
     call_lines = _call_lines(tables)
