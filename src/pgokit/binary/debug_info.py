@@ -84,8 +84,8 @@ class DebugInfo:
     def starts_of(self, names: Collection[bytes]) -> U64:
         """Where the ranges of all functions with these names start. This reads all units."""
         ranges = self.function_ranges(None)
-        is_wanted = np.array([name in names for name in self.names], bool)
-        return ranges.start[is_wanted[ranges.name]]
+        wanted = [number for number, name in enumerate(self.names) if name in names]
+        return ranges.start[np.isin(ranges.name, wanted)]
 
     def declarations(self) -> Declarations:
         """Every function that has code, even if only inlined. This reads all units."""

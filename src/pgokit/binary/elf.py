@@ -131,7 +131,7 @@ class ElfFile:
         if section.flags & SHF_COMPRESSED and len(stored) >= _COMPRESSION_HEADER.size:
             method, size = _COMPRESSION_HEADER.unpack_from(stored)
             return self._inflate(section, stored[_COMPRESSION_HEADER.size :], method, size)
-        if section.name.startswith(".zdebug_") and stored[:4] == b"ZLIB":
+        if section.name.startswith(".zdebug_") and bytes(stored[:4]) == b"ZLIB":
             return self._inflate(section, stored[12:], _ZLIB, int.from_bytes(stored[4:12], "big"))
         return stored
 

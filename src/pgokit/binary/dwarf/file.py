@@ -74,7 +74,7 @@ class DwarfFile:
             supplement.list_all_units()
             self.unit_count = supplement.unit_count
         self._reader: Reader = Reader(
-            self._tables, is_split=is_split, supplement=supplement and supplement._reader
+            self._tables, is_split=is_split, supplement=supplement._reader if supplement else None
         )
         if supplement:
             self._tables += supplement._tables

@@ -81,7 +81,7 @@ def _read_aranges(section: memoryview) -> dict[int, Records]:
     found: dict[int, Records] = {}
     at = 0
     while at + 24 <= len(section):
-        is_64_bit = section[at : at + 4] == b"\xff\xff\xff\xff"
+        is_64_bit = bytes(section[at : at + 4]) == b"\xff\xff\xff\xff"
         header = struct.Struct("<4xQHQBB" if is_64_bit else "<IHIBB")
         length, version, unit, address_size, segment_size = header.unpack_from(section, at)
         first, end = at + align_up(header.size, 16), at + (12 if is_64_bit else 4) + length

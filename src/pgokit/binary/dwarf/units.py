@@ -99,7 +99,7 @@ class UnitStore:
         groups, first_rows = group_rows(places)
         ids = self._intern(self._dwarf.strings(places[first_rows]))[groups]
         names = np.split(ids, np.cumsum([len(unit.own.functions) for unit in found[:-1]], dtype=np.int64))
-        return {number: self._finish(*parts) for number, *parts in zip(new, found, names, strict=True)}
+        return dict(zip(new, map(self._finish, found, names), strict=True))
 
     def _read(self, number: int, with_inlined: bool, with_scopes: bool) -> _Found:
         root = self._dwarf.root(number)

@@ -104,8 +104,8 @@ def _section(tag: int, body: bytes, layout: gcov.Layout) -> bytes:
 def _summary(tables: SampleTables) -> bytes:
     """GCC takes its hot threshold from here, and wants exactly LLVM's sixteen cutoffs."""
     summary = summarize(tables)
-    counts = (summary.total_count, summary.max_count, summary.max_function_count, summary.count_count)
-    counts = (*counts, summary.function_count, len(summary.entries))
+    counts = [summary.total_count, summary.max_count, summary.max_function_count, summary.count_count]
+    counts += [summary.function_count, len(summary.entries)]
     entries = b"".join(struct.pack("<IQQ", *entry) for entry in summary.entries)
     return struct.pack("<I6Q", gcov.SUMMARY_TAG, *counts) + entries
 
