@@ -12,9 +12,13 @@ from hypothesis import strategies as st
 
 import pgokit
 from pgokit import HeapCallSite, HeapContext, HeapFrame, HeapProfile, HeapRecord, InputError, PgokitWarning
+from support.builds import build
 from support.commands import run
 from support.heap import (
+    APP_SOURCE,
+    FOR_MATCHING,
     HEAP,
+    LIBRARY_SOURCE,
     context,
     entries_of,
     entries_of_yaml,
@@ -205,6 +209,20 @@ class TestInstrumentationCounts:
         assert entries_of(pgokit.read(tmp_path / "out")) == entries_of_yaml(unzipped("22-full.yaml"))
         assert self.counts_in(tmp_path / "out") == self.counts_in(self.COUNTS)
         assert "main" in run("llvm-profdata-19", "show", "--all-functions", tmp_path / "out").stdout
+
+    def test_clang_uses_real_counts_and_heap_data_from_one_file(self, tmp_path):
+        flags = (*FOR_MATCHING, APP_SOURCE, LIBRARY_SOURCE)
+        run(build("clang++-22", *flags, "-fprofile-generate=.", "-Wl,--build-id"), cwd=tmp_path)
+        run("llvm-profdata-22", "merge", *tmp_path.glob("*.profraw"), "-o", tmp_path / "counts")
+        # Data access records leave the sections after them unaligned.
+        heap = [LLVM / "22-version3", LLVM / "22-annotated"]
+        pgokit.merge([*heap, tmp_path / "counts"]).write(tmp_path / "out", compiler="clang-22")
+        assert "Binary IDs" in self.counts_in(tmp_path / "out")
+        assert self.counts_in(tmp_path / "out") == self.counts_in(tmp_path / "counts")
+        use = (f"-fprofile-use={tmp_path / 'out'}", f"-fmemory-profile-use={tmp_path / 'out'}")
+        code = run("clang++-22", *flags[:-1], *use, "-S", "-emit-llvm", "-o", "-").stdout
+        assert "function_entry_count" in code
+        assert '"memprof"=' in code
 
     def test_two_such_files_are_refused(self, tmp_path):
         pgokit.merge([self.COUNTS, LLVM / "22-version3"]).write(tmp_path / "both")

@@ -1,8 +1,8 @@
-"""The heap side of `pgokit gen` and `pgokit merge`. Nothing heavy is imported until an input is a heap profile."""
+"""The heap side of `pgokit gen` and `pgokit merge`. Nothing heavy is imported for sample profiles."""
 
 import argparse
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pgokit.core.source import StrPath
 from pgokit.fleet.summing import Spread
@@ -67,7 +67,8 @@ def run(
     from pgokit.api.heap_building import build_heap_profile
     from pgokit.heap.forms import choose_form
 
-    format, version = arguments.format or "indexed", arguments.memprof_version
+    format: Any = arguments.format or "indexed"
+    version = arguments.memprof_version
     choose_form(format, arguments.compiler, version)  # Refuses a wrong form before any work is done.
     limits = thresholds(arguments)
     profile = build_heap_profile(

@@ -59,7 +59,7 @@ def _describe_dumps(name: str, facts: dict[str, Any]) -> Iterator[str]:
         yield "Blocks that were live at several dumps of a run count once in each."
     for number, dump in enumerate(dumps, 1):
         yield ""
-        yield f"Dump {number} at offset {dump['offset']:#x}: raw version {dump['version']}, {dump['size']:,} bytes"
+        yield "Dump {} at offset {offset:#x}: raw version {version}, {size:,} bytes".format(number, **dump)
         yield "Sections: " + ", ".join(f"{what} at {at:#x}" for what, at in dump["sections"].items())
         counts = ", ".join(_counted(dump[f"{what}s"], what) for what in ("block", "stack", "allocation"))
         yield f"Holds {counts} of {_counted(dump['bytes'], 'byte')}"
@@ -145,13 +145,14 @@ def _describe_record(record: dict[str, Any]) -> Iterator[str]:
             yield f"    {frame['name'] or frame['guid']} {place}"
 
     title = f"{record['name']} ({record['guid']})" if record["name"] else record["guid"]
-    yield f"{title}: {_counted(len(record['contexts']), 'context')}, {_counted(len(record['call_sites']), 'call_site')}"
+    yield f"{title}: " + ", ".join(_counted(len(record[f"{x}s"]), x) for x in ("context", "call_site"))
     for context in record["contexts"]:
         counters = context["counters"]
         count = max(counters["alloc_count"], 1)
+        seconds = counters["total_lifetime"] / count / 1000
         yield (
             f"  {context['verdict']}: {_counted(counters['alloc_count'], 'allocation')} of "
-            f"{_counted(counters['total_size'], 'byte')}, living {counters['total_lifetime'] / count / 1000:,.3f} s "
+            f"{_counted(counters['total_size'], 'byte')}, living {seconds:,.3f} s "
             f"at density {counters['total_lifetime_access_density'] / count / 100:,.2f}"
         )
         yield from frames(context)

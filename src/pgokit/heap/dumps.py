@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from pgokit.core.errors import UsageError
 from pgokit.core.output import open_output
@@ -21,7 +22,7 @@ _HISTOGRAM_FIELDS = ("access_histogram_size", "access_histogram")
 
 @dataclass(frozen=True)
 class HeapBlock:
-    """The counters of all allocations with one call stack. Their names are those of `HeapContext.counters`."""
+    """The counters of all allocations with one call stack. They are named as in `HeapContext`."""
 
     stack_id: int
     counters: Mapping[str, int]
@@ -50,7 +51,7 @@ class HeapDump:
 
     @staticmethod
     def write_all(dumps: "Iterable[HeapDump]", path: StrPath) -> None:
-        """Writes a raw file. A counter that is left out is 0. Version 5 rounds histogram counts above 4,095."""
+        """Writes a raw file. A missing counter is 0. Version 5 rounds up histogram counts above 4,095."""
         with open_output(path) as stream:
             for dump in dumps:
                 stream.write(_encode(dump))
@@ -60,7 +61,7 @@ def _decode(buffer: Buffer, dump: raw.Dump) -> HeapDump:
     layout = raw.LAYOUTS[dump.version]
     schema = [field for field in layout.schema if field.name not in _HISTOGRAM_FIELDS]
     counters = raw.read_counters(buffer, layout, dump.blocks, schema)
-    columns = [
+    columns: list[Any] = [
         dump.blocks.stack_id,
         raw.read_histograms(buffer, layout, dump.blocks),
         *counters.values(),

@@ -1,4 +1,4 @@
-# What the heap kernels share. A ragged table is `starts` and `items`: row r is items[starts[r]:starts[r + 1]].
+# What the heap kernels share. Row r of a ragged table is items[starts[r]:starts[r + 1]].
 # Ragged tables are trusted, and the bytes of a file never are.
 
 from cpython.exc cimport PyErr_CheckSignals

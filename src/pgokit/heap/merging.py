@@ -1,6 +1,6 @@
 """Adds heap profiles together.
 
-`prepare` each input, `add_tables` in any grouping, then `finish` once. The result does not depend on the grouping.
+`prepare` each input, `add_tables` in any grouping, then `finish` once. The grouping does not matter.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,7 @@ from pgokit.heap.verdicts import HeapThresholds, Verdict, agreed, classify
 
 def prepare(tables: HeapTables, weight: int, thresholds: HeapThresholds | None) -> HeapTables:
     if tables.instrumentation and weight != 1:
-        warn(
-            f"{tables.instrumentation.path}: the weight applies to its heap data, not its instrumentation counts"
-        )
+        warn(f"{tables.instrumentation.path}: the weight does not apply to its instrumentation counts")
     counts = {key: min(count * weight, MAX_COUNT) for key, count in tables.data_access.counts.items()}
     return replace(
         tables,

@@ -10,12 +10,12 @@ from pgokit.core.source import StrPath
 from pgokit.heap import writing
 from pgokit.heap.forms import choose_form
 from pgokit.heap.summary import exact_sum
-from pgokit.heap.tables import HeapTables
+from pgokit.heap.tables import FrameRow, HeapTables
 from pgokit.heap.verdicts import HeapThresholds
 
 if TYPE_CHECKING:
     from pgokit.heap.formats.indexed_reader import IndexedFile
-    from pgokit.heap.records import HeapContext, HeapRecord, Views
+    from pgokit.heap.records import HeapContext, HeapFrame, HeapRecord, Views
 
 
 class HeapProfile:
@@ -46,7 +46,12 @@ class HeapProfile:
     def _views(self) -> "Views":
         from pgokit.heap.records import Views
 
-        return Views(self._tables)
+        return Views(self._tables, {})
+
+    @cached_property
+    def _frames_made(self) -> "dict[FrameRow, HeapFrame]":
+        """Shared by the records that are decoded one at a time."""
+        return {}
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -68,7 +73,7 @@ class HeapProfile:
             raise KeyError(function)
         if isinstance(self._store, HeapTables):
             return self._views.record(self._rows[guid_of(function)])
-        return Views(self._store.record(guid_of(function))).record(0)
+        return Views(self._store.record(guid_of(function)), self._frames_made).record(0)
 
     def __iter__(self) -> "Iterator[HeapRecord]":
         store = self._store

@@ -51,7 +51,7 @@ class Ragged:
 
     @classmethod
     def join(cls, parts: Sequence["Ragged"], numbers: Iterable[Integers] | None = None) -> Self:
-        """The rows of all parts. With `numbers`, each part's items are replaced by their entries in its own."""
+        """The rows of all parts. With `numbers`, each part's items are first looked up in its own."""
         if numbers is None and not any(len(part.items) for part in parts):
             return cls.blank(sum(map(len, parts)), parts[0].items.dtype)
         starts = starts_of(np.concatenate([part.lengths for part in parts]))
@@ -119,7 +119,7 @@ def rows_by_group(groups: Integers, group_count: int) -> Ragged:
 
 
 def stable_order(keys: Integers) -> I64:
-    """A stable argsort of keys that are not negative. Sorting values is several times faster, where they fit."""
+    """A stable argsort of keys that are not negative. Sorting packed values is several times faster."""
     row_bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + row_bits > 63:
         return np.argsort(keys, kind="stable")

@@ -11,7 +11,7 @@ from pgokit.core.errors import UsageError
 from pgokit.core.names import to_bytes, to_text
 from pgokit.heap.building import Builder, function_guid
 from pgokit.heap.fields import CORE_NAMES, FIELD_BY_NAME
-from pgokit.heap.tables import HeapTables
+from pgokit.heap.tables import FrameRow, HeapTables
 from pgokit.heap.verdicts import HeapThresholds, Verdict, classify
 
 _BATCH_SIZE = 1024
@@ -88,7 +88,7 @@ class HeapContext:
 
 @dataclass(frozen=True)
 class HeapCallSite:
-    """A call through which contexts pass: its chain of inlined frames, leaf first, and the GUIDs that it calls."""
+    """A call through which contexts pass: its inlined frames, leaf first, and the GUIDs that it calls."""
 
     frames: Sequence[HeapFrame]
     _: KW_ONLY
@@ -100,7 +100,7 @@ class HeapCallSite:
 
 @dataclass(frozen=True, init=False)
 class HeapRecord:
-    """What clang looks up for one function: the contexts that allocate in it, and its calls that lead to others."""
+    """What clang looks up for one function: the contexts that allocate in it, and its call sites."""
 
     guid: int
     name: str | None = field(compare=False)
@@ -122,10 +122,10 @@ def _identity(function: str | int) -> dict[str, object]:
 
 
 class Views:
-    """Makes the values above from tables. Each frame is made once."""
+    """Makes the values above from tables. `made` keeps frames, so that each is made once."""
 
-    def __init__(self, tables: HeapTables) -> None:
-        self._tables = tables
+    def __init__(self, tables: HeapTables, made: dict[FrameRow, HeapFrame]) -> None:
+        self._tables, self._made = tables, made
         self._frames: dict[int, HeapFrame] = {}
 
     def record(self, row: int) -> HeapRecord:
@@ -155,11 +155,12 @@ class Views:
     def _stacks(self, rows: I64) -> list[list[HeapFrame]]:
         stacks = self._tables.stacks[rows]
         new = list(set(stacks.items.tolist()).difference(self._frames))
-        for row, (guid, line, column, is_inline) in zip(
-            new, self._tables.frames.take(np.array(new, np.int64)).tolist(), strict=True
-        ):
-            self._frames[row] = HeapFrame(self._function(guid), line, column, is_inline=is_inline)
-        return [[self._frames[row] for row in stack] for stack in stacks.tolist()]
+        values = self._tables.frames.take(np.array(new, np.int64)).tolist()
+        for value in set(values).difference(self._made):
+            guid, line, column, is_inline = value
+            self._made[value] = HeapFrame(self._function(guid), line, column, is_inline=is_inline)
+        self._frames.update(zip(new, map(self._made.__getitem__, values), strict=True))
+        return [list(map(self._frames.__getitem__, stack)) for stack in stacks.tolist()]
 
     def _function(self, guid: int) -> str | int:
         name = self._tables.names.get(guid)

@@ -95,7 +95,8 @@ def _check_repeats(buffer: Buffer, stacks: raw.Entries, first_with_id: I64) -> N
     if len(clashes := np.flatnonzero(contents != contents[first_with_id])):
         raise buffer.error(
             int(stacks.offset[clashes[0]]),
-            f"stack id {stacks.stack_id[clashes[0]]} has two different call stacks in dumps with the same segments",
+            f"stack id {stacks.stack_id[clashes[0]]} has two different call stacks "
+            "in dumps with the same segments",
             "if the file joins different runs, give each as a file of its own",
         )
 

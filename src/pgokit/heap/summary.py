@@ -11,7 +11,7 @@ from pgokit.heap.verdicts import HeapThresholds, Verdict, classify
 
 
 class ContextSummary(NamedTuple):
-    """LLVM's summary, in the order in which version 4 stores it. Sizes are the largest total of one context."""
+    """LLVM's summary, in version 4's order. Sizes are the largest total of one context."""
 
     contexts: int
     cold_contexts: int

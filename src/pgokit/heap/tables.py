@@ -162,7 +162,7 @@ class HeapTables:
 
 
 def owners(frames: Frames, stacks: Ragged, stack_rows: I64) -> Ragged:
-    """The frames under whose functions LLVM files each stack: from the leaf to the first that is not inlined."""
+    """The frames under whose functions LLVM files each stack: from the leaf to the first not inlined."""
     begins, ends = stacks.starts[stack_rows], stacks.starts[stack_rows + 1]
     lengths = np.zeros(len(stack_rows), np.int64)
     open_rows = np.flatnonzero(begins < ends)

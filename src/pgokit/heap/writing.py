@@ -29,8 +29,9 @@ def write_indexed_file(
         outer_version = closest_version(tables.instrumentation, outer_version)
         if outer_version > form.outer_version:
             warn(
-                f"the instrumentation counts of {tables.instrumentation.path} need indexed version {outer_version}, "
-                f"so the output has that version instead of {form.outer_version}, and older compilers cannot read it"
+                f"the instrumentation counts of {tables.instrumentation.path} need indexed version "
+                f"{outer_version}, so the output has that instead of {form.outer_version}, "
+                "and older compilers cannot read it"
             )
     if form.version < 4:
         _report_newer_data(tables, form.version)
@@ -90,7 +91,7 @@ def _report_histograms(tables: HeapTables) -> None:
 
 
 def _fit_counters(tables: HeapTables) -> HeapTables:
-    """Sums can outgrow their 32-bit fields. Verdicts rest on means, so the means of such a context are kept."""
+    """Sums can outgrow their 32-bit fields. Verdicts rest on means, so those are kept."""
     counters = dict(tables.contexts.counters)
     too_large = [
         name for name, column in counters.items() if column.max(initial=0) > FIELD_BY_NAME[name].limit
@@ -106,7 +107,5 @@ def _fit_counters(tables: HeapTables) -> HeapTables:
     for name in too_large:
         counters[name] = np.minimum(counters[name], FIELD_BY_NAME[name].limit)
     means = f"; the lifetimes and densities of {len(rows):,} contexts were scaled to keep their verdicts"
-    warn(
-        f"capped {', '.join(too_large)} at {limit:,}, the most that a file can hold{means if len(rows) else ''}"
-    )
+    warn(f"capped {', '.join(too_large)} at {limit:,}, the most that fits{means if len(rows) else ''}")
     return replace(tables, contexts=replace(tables.contexts, counters=counters))

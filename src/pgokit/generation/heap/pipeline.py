@@ -75,8 +75,10 @@ def finish_profile(total: HeapTerm, programs: Sequence[Program], plan: Plan) -> 
     total.clear()
     if counted:
         report_survey(survey := counted[0].survey, plan)
-        if survey.runs:
+        if len(counted[0].contexts):
             tables.append(symbolize(counted.pop(), programs))
+        elif survey.runs and not tables:
+            raise NothingUsable(programs[0].path, "its dumps hold no allocations")
         elif not tables:
             raise NothingUsable(
                 next(iter(survey.notes.values())).path, "no dump is left to make a profile from"
@@ -97,7 +99,7 @@ def open_programs(binaries: Sequence[StrPath | Program], threads: int | None) ->
 
 
 def report_survey(survey: Survey, plan: Plan) -> None:
-    """Warns once of each thing noted. A binary that no run loaded is an error, as it is likely a stale build."""
+    """Warns once of each thing noted. A binary that no run loaded is an error: it may be a stale build."""
     for message, note in survey.notes.items():
         others = f", and {note.files - 1:,} more files" if note.files > 1 else ""
         warn(f"{message} ({note.path}{note.particulars}{others})")
@@ -117,9 +119,7 @@ def report_survey(survey: Survey, plan: Plan) -> None:
                 hint="give the very file that was loaded, or leave it out",
             )
         if runs < survey.runs and not module.is_program:
-            warn(
-                f"{module.path} is in only {runs:,} of {survey.runs:,} runs; the others did not load this build of it"
-            )
+            warn(f"{module.path} is in only {runs:,} of {survey.runs:,} runs; the others did not load it")
 
 
 class _RunningSum(Generic[_Part]):

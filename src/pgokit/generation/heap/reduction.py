@@ -61,7 +61,7 @@ class Survey(NamedTuple):
 
 
 class HeapCounts(NamedTuple):
-    """Contexts whose stacks list places. A place is a module's number and an address, as `locate` gives them."""
+    """Contexts whose stacks list places. A place is a module's number and an address, from `locate`."""
 
     module: I64
     address: U64
@@ -170,7 +170,7 @@ def _another_program(path: str, dump: raw.Dump, modules: Sequence[Module]) -> In
         problem += " and ".join(module.description for module in named)
     else:
         paths = " or ".join(module.path for module in named)
-        problem = f"it has no build id for its program, and no segment with the offset and size of the code of {paths}"
+        problem = f"it has no build id for its program, and no segment with the offset and size of {paths}"
     return InputError(path, problem, hint="give the very binary that ran, or use --skip-other-programs")
 
 

@@ -154,11 +154,12 @@ def _resolve_in(program: Program, addresses: U64) -> _Resolved:
     # Plain -gmlt leaves out where functions begin, without which there are no line offsets.
     if 2 * np.count_nonzero(found.first_line[leaves] == 0) > len(leaves) and not found.missing_dwo.any():
         warn(
-            f"{program.path} was built without -fdebug-info-for-profiling, so clang will match little; {_BUILD_HINT}"
+            f"{program.path} was built without -fdebug-info-for-profiling, so clang will match little; "
+            + _BUILD_HINT
         )
     if found.missing_dwo.any():
         warn(
-            f"{program.path}: {np.count_nonzero(found.missing_dwo):,} addresses lack some or all of their frames, "
+            f"{program.path}: {np.count_nonzero(found.missing_dwo):,} addresses lack frames, "
             f"because split debug info is missing ({info.missing_dwo_files[0]})"
         )
     return _Resolved(frames, chains, fates, dict(zip(hashes.tolist(), names, strict=True)))

@@ -1,7 +1,7 @@
 """Reads indexed heap profiles, MemProf versions 0 to 4.
 
-Versions 0 and 1 list frame ids in each record, and keep frames in a hash table. Version 2 adds a hash table of
-stacks. Versions 3 and 4 replace both by arrays, in which stacks share their common ends.
+Versions 0 and 1 list frame ids in each record, and keep frames in a hash table. Version 2 adds a hash
+table of stacks. Versions 3 and 4 replace both by arrays, in which stacks share their common ends.
 """
 
 from dataclasses import replace
@@ -165,6 +165,6 @@ class IndexedFile:
             )
         packed = np.ndarray(frame_count, FRAME_DTYPE, buffer.data, self._frames_offset)
         if len(items) < frame_count:
-            used, items = np.unique_inverse(items)
-            packed = packed[used]
-        return Frames.unpack(packed), Ragged(starts, items.astype(np.uint32, copy=False))
+            used, numbers = np.unique_inverse(items)
+            packed, items = packed[used], numbers.astype(np.uint32)
+        return Frames.unpack(packed), Ragged(starts, items)

@@ -1,4 +1,4 @@
-"""Writes indexed heap profiles, MemProf versions 2 to 4. Everything is sorted, so equal profiles give equal bytes."""
+"""Writes indexed heap profiles, MemProf versions 2 to 4. Functions, frames and stacks are all sorted."""
 
 import struct
 from itertools import pairwise

@@ -81,7 +81,7 @@ class HeapSegment:
 
 
 class Entries(NamedTuple):
-    """Blocks or stacks: each one's offset in the file, stack id, and number of histogram counts or addresses."""
+    """Blocks or stacks: each one's offset, stack id, and number of histogram counts or addresses."""
 
     offset: I64
     stack_id: U64

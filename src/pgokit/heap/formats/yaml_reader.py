@@ -52,7 +52,7 @@ class _Events:
         self._path = path
         self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         self.next: Any = next(self._events)
-        self._taken = self.next
+        self._taken: Any = self.next
 
     def take(self) -> Any:
         self._taken, self.next = self.next, next(self._events, None)
@@ -212,7 +212,7 @@ class _Reader:
         self._cold += [*values.get("KnownColdSymbols", ()), *values.get("KnownColdStrHashes", ())]
 
     def _sampled_data(self) -> None:
-        readers = {
+        readers: dict[str, Callable[[], Any]] = {
             "Symbol": self._symbol,
             "Hash": self._in.number,
             "AccessCount": self._in.number,
