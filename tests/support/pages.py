@@ -5,7 +5,8 @@
   Variables and the working folder carry over. A command must succeed, unless the next one is `echo $?`.
 - A `python` or `pycon` block that starts with `>>> ` runs as a doctest, with `pgokit` imported.
 - A block whose opening fence says `title="NAME"` is written to the file NAME.
-- `<!-- not run -->` on the line before a block leaves it out.
+- `<!-- not run -->` on the line before a block leaves it out. After `<!-- varies -->` it runs, and may
+  print anything.
 - In shown output, `...` stands for any text, or on a line of its own for any lines.
 
 With PGOKIT_UPDATE_PAGES=1, output that has no `...` is replaced on the page by what was printed.
@@ -25,7 +26,7 @@ from support.commands import ROOT
 
 DOCS = ROOT / "docs"
 
-_BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)(.*)\n((?s:.*?))^```$", re.MULTILINE)
+_BLOCK = re.compile(r"^(?:<!-- (not run|varies) -->\n)?```(\w*)(.*)\n((?s:.*?))^```$", re.MULTILINE)
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?\d[\d,.]*( [KMGT]?i?B\b)?")
 
@@ -38,8 +39,8 @@ def run_page(page, folder, *, exact=True, env=None):
     page, shell, names = DOCS / page, _Shell(folder, env), {"pgokit": pgokit}
     text, printed, updates = page.read_text(), {}, []
     for block in _BLOCK.finditer(text):
-        skipped, language, attributes, body = block.groups()
-        if skipped:
+        mark, language, attributes, body = block.groups()
+        if mark == "not run":
             continue
         if title := re.search(r'title="(.+?)"', attributes):
             (shell.folder / title[1]).write_text(body)
@@ -54,7 +55,7 @@ def run_page(page, folder, *, exact=True, env=None):
                 assert may_fail or shell.status == 0, f"`{command}` exited {shell.status}:\n{output}"
                 if os.environ.get("PGOKIT_UPDATE_PAGES") == "1" and "..." not in shown:
                     updates.append((example.span(2), output))
-                else:
+                elif mark != "varies":
                     assert _matches(shown, output, exact), f"{page.name}: `{command}` printed:\n{output}"
     for (start, end), output in reversed(updates):
         text = text[:start] + output + text[end:]

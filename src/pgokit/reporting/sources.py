@@ -15,7 +15,7 @@ class Sources:
 
     Args:
         source_map: Folders as the debug info has them, and where each is now. The longest that fits counts.
-        folders: Where else to look for a relative path, after the working folder.
+        folders: Where to look for a relative path, before the working folder.
     """
 
     def __init__(self, source_map: Mapping[str, StrPath], folders: Sequence[Path]) -> None:
@@ -40,8 +40,7 @@ class Sources:
     def _places(self, path: str) -> Iterator[Path]:
         plain = PurePosixPath(os.path.normpath(path))
         yield from (new / plain.relative_to(old) for old, new in self._moves if plain.is_relative_to(old))
-        yield Path(path)
-        yield from (folder / path for folder in self._folders)
+        yield from (folder / path for folder in (*self._folders, Path()))
 
 
 def _read_lines(path: Path) -> list[str] | None:
