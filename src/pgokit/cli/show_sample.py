@@ -9,6 +9,7 @@ import numpy as np
 from pgokit.api.inputs import require_sample_profile
 from pgokit.api.kinds import Kind
 from pgokit.cli.console import print_json, print_text
+from pgokit.core.columns import Bool
 from pgokit.core.errors import InputError
 from pgokit.core.names import to_bytes, to_text
 from pgokit.core.output import open_output
@@ -18,6 +19,7 @@ from pgokit.sample.formats import printing
 from pgokit.sample.formats.ordering import hottest_first
 from pgokit.sample.lookup import Wanted
 from pgokit.sample.reading import read_file, read_tables
+from pgokit.sample.selecting import keep_functions
 from pgokit.sample.summary import Thresholds, summarize
 from pgokit.sample.tables import Name, SampleTables, Trait
 
@@ -43,18 +45,35 @@ def show(source: Source, kind: Kind, arguments: argparse.Namespace) -> None:
 
 
 def _print_functions(source: Source, words: Sequence[str], as_json: bool) -> None:
-    tables = read_tables(source, Wanted(name for word in words for name in _meanings(word)))
-    if missing := [word for word in words if not Wanted(_meanings(word)).roots_in(tables).any()]:
-        hint = "give its mangled name; one that is inlined everywhere shows only under its callers"
-        raise InputError(source.name, f"this profile has no top-level function {missing[0]}", hint=hint)
+    tables = read_tables(source, Wanted(name for word in words for name in _last_function(word)))
+    chosen = np.zeros(len(tables.roots), bool)
+    for word in words:
+        if not (found := _meant_by(word, tables)).any():
+            hint = "give its mangled name; one that is inlined everywhere shows only under its callers"
+            raise InputError(source.name, f"this profile has no top-level function {word}", hint=hint)
+        chosen |= found
+    tables = keep_functions(tables, chosen)
     with open_output("-") as stream:
         stream.writelines(printing.json_chunks(tables) if as_json else printing.text_chunks(tables))
 
 
-def _meanings(word: str) -> list[Name]:
-    """A number may be an MD5, as well as a name."""
-    is_number = word.isascii() and word.isdigit() and len(word) <= 20
-    return [to_bytes(word), int(word)] if is_number else [to_bytes(word)]
+def _is_context(word: str) -> bool:
+    return " @ " in word or word.startswith("[")
+
+
+def _last_function(word: str) -> list[Name]:
+    """What a name, or a context's last frame, may mean. A number may be an MD5."""
+    name = word.strip("[]").rpartition(" @ ")[2] if _is_context(word) else word
+    is_number = name.isascii() and name.isdigit() and len(name) <= 20
+    return [to_bytes(name), int(name)] if is_number else [to_bytes(name)]
+
+
+def _meant_by(word: str, tables: SampleTables) -> Bool:
+    """Which top-level functions: one context, or a function with every context that passes through it."""
+    if not _is_context(word):
+        return Wanted(_last_function(word)).roots_in(tables)
+    context = to_bytes(word.strip("[]"))
+    return np.array([label == context for label in printing.labels(tables, tables.roots)], bool)
 
 
 def _facts(tables: SampleTables, format: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """An input file, whether plain, compressed or a pipe, whose first bytes can be seen before it is read."""
 
+import codecs
 import contextlib
 import io
 import mmap
@@ -28,7 +29,7 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class Source:
-    """One pass over a file, a URL or standard input (`-`), with gzip and zstd undone.
+    """One pass over a file, a URL or standard input (`-`), with gzip, zstd and UTF-16 undone.
 
     Use one of `readinto`, `contents` and, for a plain file, `os.pread` on `descriptor`.
 
@@ -57,6 +58,10 @@ class Source:
                 self._stream = io.BufferedReader(_Rejoined(self.head, inflated))
             elif not from_stdin and (status := _status(file)) and stat.S_ISREG(status.st_mode):
                 self.size, self.descriptor = status.st_size, file.fileno()
+            if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                text = self._stream.read().decode("utf-16", "replace").encode()
+                self.head, self.size, self.descriptor = text[:HEAD_SIZE], None, None
+                self._stream = io.BufferedReader(_Rejoined(b"", io.BytesIO(text)))
             self._opened = opened.pop_all()
 
     def readinto(self, buffer: bytearray | memoryview) -> int:

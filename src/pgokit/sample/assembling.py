@@ -1,14 +1,15 @@
 """Turns functions written in Python into tables."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from pgokit.core.errors import UsageError
 from pgokit.sample.building import build
 from pgokit.sample.function import FunctionProfile, Location, UserName, inner_name
 from pgokit.sample.tables import (
     NO_TRAITS,
     NONE,
-    Attribute,
     Contexts,
     Instances,
     Lines,
@@ -18,6 +19,7 @@ from pgokit.sample.tables import (
     Table,
     Targets,
     Trait,
+    implied_traits,
 )
 
 _Table = TypeVar("_Table", bound=Table)
@@ -27,10 +29,13 @@ _Row = tuple[int, ...]
 def assemble(functions: Iterable[FunctionProfile], traits: Trait = NO_TRAITS) -> SampleTables:
     """More traits follow from what the functions hold, as they do for a text file."""
     listed = list(functions)
+    if strays := [item for item in listed if not isinstance(item, FunctionProfile)]:
+        raise UsageError(f"expected FunctionProfiles, such as a profile's values(), not {strays[0]!r}")
     assembly = _Assembly(traits | Trait.CONTEXTS if any(function.callers for function in listed) else traits)
     for function in listed:
         assembly.add(function)
-    return build(assembly.rows())
+    tables = build(assembly.rows())
+    return replace(tables, traits=tables.traits | implied_traits(tables))
 
 
 class _Assembly:
@@ -44,8 +49,6 @@ class _Assembly:
         self._vtables: list[_Row] = []
 
     def add(self, top: FunctionProfile) -> None:
-        if top.checksum:
-            self._traits |= Trait.PROBES
         pending = [(NONE, 0, top)]
         while pending:
             parent, site, function = pending.pop()
@@ -59,8 +62,6 @@ class _Assembly:
             pending += [
                 (row, _packed(at), copy) for at, here in function.inlinees.items() for copy in here.values()
             ]
-            if function.attributes & Attribute.SHOULD_BE_INLINED:
-                self._traits |= Trait.PREINLINED
 
     def rows(self) -> Rows:
         names: list[Name] = [inner_name(name) for name in self._names]

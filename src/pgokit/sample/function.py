@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from operator import index
-from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -60,20 +59,30 @@ def _unpacked(location: int) -> Location:
     return Location(location >> 32, location & _MAX_WORD)
 
 
-class _ByLocation(Mapping[Any, _Value]):
-    """A read-only mapping from `Location`, in which `[3]` means `[3, 0]`."""
+class _ReadOnly(Mapping[Any, _Value]):
+    """Unlike a MappingProxyType, it can be pickled, and prints as a dict."""
 
-    def __init__(self, items: Iterable[tuple[Location, _Value]]) -> None:
+    def __init__(self, items: Iterable[tuple[Any, _Value]]) -> None:
         self._items = dict(items)
 
-    def __getitem__(self, place: LocationLike) -> _Value:
-        return self._items[Location(*place) if isinstance(place, tuple) else Location(place)]
+    def __getitem__(self, key: Any) -> _Value:
+        return self._items[key]
 
-    def __iter__(self) -> Iterator[Location]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._items)
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+class _ByLocation(_ReadOnly[_Value]):
+    """A mapping from `Location`, in which `[3]` means `[3, 0]`."""
+
+    def __getitem__(self, place: LocationLike) -> _Value:
+        return self._items[place if isinstance(place, tuple) else Location(place)]
 
     def __repr__(self) -> str:
         return repr({tuple(place): value for place, value in self._items.items()})
@@ -184,14 +193,12 @@ def _by_name(
     named = {copy.name: copy for copy in listed}
     if len(named) < len(listed):
         raise UsageError("two inlinees at one location have the same name")
-    return MappingProxyType(named)
+    return _ReadOnly(named.items())
 
 
 def _given_targets(given: Mapping[Any, Mapping[UserName, int]]) -> _ByLocation[Mapping[UserName, int]]:
     def checked(counts: Mapping[UserName, int]) -> Mapping[UserName, int]:
-        return MappingProxyType(
-            {user_name(inner_name(name)): _checked(n, "a count") for name, n in counts.items()}
-        )
+        return _ReadOnly((user_name(inner_name(name)), _checked(n, "a count")) for name, n in counts.items())
 
     return _ByLocation((_location(at), checked(counts)) for at, counts in given.items())
 
@@ -200,7 +207,7 @@ def _grouped(entries: Iterable[tuple[int, UserName, _Value]]) -> _ByLocation[Map
     groups: dict[int, dict[UserName, _Value]] = {}
     for location, name, value in entries:
         groups.setdefault(location, {})[name] = value
-    return _ByLocation((_unpacked(location), MappingProxyType(group)) for location, group in groups.items())
+    return _ByLocation((_unpacked(location), _ReadOnly(group.items())) for location, group in groups.items())
 
 
 class FunctionView(FunctionProfile):

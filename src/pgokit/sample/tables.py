@@ -231,6 +231,18 @@ class SampleTables(Rows):
         return dict(zip(self.guids.tolist(), range(len(self.names)), strict=True))
 
 
+def implied_traits(rows: Rows) -> Trait:
+    """What a profile shows by its contents, where there are no flags to say so."""
+    instances, traits = rows.instances, NO_TRAITS
+    if len(rows.contexts):
+        traits |= Trait.CONTEXTS
+    if instances.checksum[instances.parent == NONE].any():
+        traits |= Trait.PROBES
+    if int(np.bitwise_or.reduce(instances.attributes)) & Attribute.SHOULD_BE_INLINED:
+        traits |= Trait.PREINLINED
+    return traits
+
+
 def run_starts(groups: I64, group_count: int) -> I64:
     """Where each group starts once rows are sorted by group, and then where the last one ends."""
     return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=group_count))])

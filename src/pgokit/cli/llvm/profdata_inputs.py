@@ -1,6 +1,7 @@
 """How the subcommands of `pgokit-profdata` read sample profiles."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,9 +79,15 @@ def read_summarized(path: str, options: argparse.Namespace) -> tuple[SampleTable
     return tables, file.summary or summarize(tables, contextless=options.profile_summary_contextless)
 
 
-def refuse_sample_profile(path: str) -> None:
-    """Catches a forgotten --sample. A pipe cannot be looked into twice, so it is left to the heap reader."""
-    if Path(path).is_file():
+def refuse_other_profiles(paths: Sequence[str]) -> None:
+    """Without --sample, some input must hold heap data. A pipe opens only once, so it is let through."""
+    for path in paths:
+        if not Path(path).is_file():
+            return
         with Source(path) as source:
-            if detect_kind(source.head) is Kind.SAMPLE_PROFILE:
-                raise InputError(path, "this file is a sample profile", hint="add --sample")
+            kind = detect_kind(source.head)
+        if kind is Kind.SAMPLE_PROFILE:
+            raise InputError(path, "this file is a sample profile", hint="add --sample")
+        if kind is not Kind.INSTRUMENTATION_PROFILE:
+            return
+    raise InputError(paths[0], f"this file is {kind.value}", hint="those need llvm-profdata")

@@ -49,7 +49,7 @@ def run(arguments: list[str]) -> int:
         print_text("\n".join(f"{weight},{path}" for path, weight in inputs))
         return 0
     if not options.sample:
-        profdata_inputs.refuse_sample_profile(inputs[0][0])
+        profdata_inputs.refuse_other_profiles([path for path, _ in inputs])
         return profdata_memory.merge(options, inputs)
     if options.instr:
         raise UsageError("give only one of --sample and --instr")

@@ -61,7 +61,7 @@ def run(arguments: list[str]) -> int:
     if options.input == options.output != "-":
         raise UsageError("the output would replace the profile; give -o another name")
     if not options.sample:
-        profdata_inputs.refuse_sample_profile(options.input)
+        profdata_inputs.refuse_other_profiles([options.input])
         if options.memory:
             return profdata_memory.show(options, options.input)
         hint = "instrumentation profiles need llvm-profdata"

@@ -8,7 +8,7 @@ from pgokit.core.errors import InputError, warn
 from pgokit.core.source import Bytes
 from pgokit.sample.formats import _decoding
 from pgokit.sample.formats.decoded import STEP, decoded_rows, with_metadata
-from pgokit.sample.tables import NO_TRAITS, NONE, Attribute, Contexts, Rows, Trait
+from pgokit.sample.tables import NONE, Contexts, Rows, implied_traits
 
 _LONGEST_QUOTE = 60
 
@@ -32,7 +32,7 @@ def read_text(text: Bytes, path: str) -> Rows:
         raise InputError(
             path, "this file holds only comments or blank lines", hint="check the step that wrote it"
         )
-    return replace(with_metadata(rows, rows.instances), traits=_traits(rows))
+    return replace(with_metadata(rows, rows.instances), traits=implied_traits(rows))
 
 
 def _with_base_contexts(rows: Rows) -> Rows:
@@ -45,18 +45,6 @@ def _with_base_contexts(rows: Rows) -> Rows:
     context[bare] = len(rows.contexts) + np.arange(bare.sum())
     contexts = Contexts.join(rows.contexts, Contexts(name=instances.name[bare]))
     return replace(rows, instances=instances.replace(context=context), contexts=contexts)
-
-
-def _traits(rows: Rows) -> Trait:
-    """Text has no flags, so what it holds must tell."""
-    instances, traits = rows.instances, NO_TRAITS
-    if len(rows.contexts):
-        traits |= Trait.CONTEXTS
-    if instances.checksum[instances.parent == NONE].any():
-        traits |= Trait.PROBES
-    if int(np.bitwise_or.reduce(instances.attributes)) & Attribute.SHOULD_BE_INLINED:
-        traits |= Trait.PREINLINED
-    return traits
 
 
 def _quote(text: Bytes, line_number: int) -> str:
