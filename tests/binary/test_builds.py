@@ -1,11 +1,15 @@
 """Across compilers, linkers and DWARF forms, every instruction and each profile is as LLVM 22 has it."""
 
+import re
+
 import pytest
 
+import pgokit
 from pgokit.binary.program import Program
-from support.builds import interpreter, trace, trace_interpreter
-from support.commands import need
+from support.builds import build, interpreter, trace, trace_interpreter
+from support.commands import need, run
 from support.llvm_binary import (
+    CPP_SOURCES,
     all_instructions,
     assert_agrees_with_symbolizer,
     assert_decodes_as,
@@ -17,7 +21,7 @@ from support.llvm_binary import (
     rust_program,
     small_program,
 )
-from support.profgen import PROBES, assert_same_as_llvm, program, recording
+from support.profgen import PROBES, assert_same_as_llvm, llvms, program, recording
 
 DISCARD = "-ffunction-sections -Wl,--gc-sections"
 C_BUILDS = [
@@ -45,6 +49,7 @@ CPP_BUILDS = [
     "clang++-22 -fuse-ld=lld -fdebug-info-for-profiling",
     "clang++-22 -fuse-ld=mold -gline-tables-only",
     "g++ -O0 -fuse-ld=gold",
+    "g++ -fuse-ld=mold",
     "g++ -gsplit-dwarf -fdebug-types-section",
 ]
 
@@ -72,6 +77,36 @@ def test_c(command, tmp_path):
 def test_cpp_units_that_share_templates(command, tmp_path):
     _, text = check(cpp_program(*words(command)), tmp_path)
     assert "spread" in text
+
+
+@pytest.mark.filterwarnings("ignore:too few samples")
+def test_only_the_drop_in_follows_llvm_in_listing_code_that_never_ran(tmp_path):
+    binary = cpp_program(*words("g++ -O0 -fuse-ld=gold"))
+    recorded = trace(binary, period=53)
+    pgokit.generate(recorded, binary=binary).write(tmp_path / "gen.txt", format="text")
+    text = (tmp_path / "gen.txt").read_text()
+    assert text != llvms(tmp_path, binary, "--perfscript", recorded)
+    # Another linker puts the same code above the discarded copies.
+    moved = cpp_program("g++", "-O0")
+    expected = llvms(tmp_path, moved, "--perfscript", trace(moved, period=53))
+    assert lines_of_fill(text) == lines_of_fill(expected)
+
+
+def lines_of_fill(text):
+    body = re.search(r"^_Z4fillPji:.*\n((?: .*\n)+)", text, re.MULTILINE)[1]
+    return [line.partition(":")[0] for line in body.splitlines()]
+
+
+def test_of_many_copies_of_a_function_few_are_read(tmp_path):
+    idle = build("g++", "-O2", "-g", "-c", CPP_SOURCES[2], name="idle.o").read_bytes()
+    copies = [tmp_path / f"{number}.o" for number in range(40)]
+    for number, copy in enumerate(copies):
+        copy.write_bytes(idle.replace(b"idle\0", b"id%02d\0" % number))
+    run("g++", "-O2", "-g", *CPP_SOURCES[:2], *copies, "-o", binary := tmp_path / "app")
+    assert_same_as_llvm(tmp_path, binary, "--perfscript", trace(binary, period=53))
+    opened = Program(binary)
+    opened.debug_info.function_ranges([opened.code_symbols.address_of(b"_Z6spreadILi5EEjj")])
+    assert 0 < sum(name.startswith(b"id") for name in opened.debug_info.names) < 10
 
 
 @pytest.mark.parametrize("compiler", ["clang-22", "gcc"])

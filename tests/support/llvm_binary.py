@@ -14,7 +14,7 @@ from support.builds import build, made_once
 from support.commands import PROGRAMS, run
 
 SMALL_SOURCES = (PROGRAMS / "binary/first.c", PROGRAMS / "binary/second.c")
-CPP_SOURCES = (PROGRAMS / "binary/sorter.cpp", PROGRAMS / "binary/keys.cpp")
+CPP_SOURCES = tuple(PROGRAMS / f"binary/{name}.cpp" for name in ("sorter", "keys", "idle"))
 
 _PREFIXES = {"notrack", "rep", "repne", "lock", "data16", "addr32", "rex64"}
 # A mnemonic, its kind, and its kind with the `*` of an indirect x86 operand.
@@ -117,7 +117,7 @@ def small_program(compiler, *flags, name="app"):
 
 
 def cpp_program(compiler, *flags):
-    """The two-file C++ program, whose units share templates."""
+    """The three-file C++ program, whose units share templates."""
     return build(compiler, "-O2", "-g", *flags, *CPP_SOURCES)
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from pgokit.binary.elf import Records
-from pgokit.core.columns import U8, U64, Bool
+from pgokit.core.columns import I64, U8, U64
 
 def decode_x86_stretches(code: memoryview, base: int, starts: U64, ends: U64) -> tuple[U64, U8, U8, U64]:
     """Addresses, sizes, kinds and targets. `code` lies at the address `base`."""
@@ -13,7 +13,8 @@ class Stems:
     """A set of names that ignores all from the first dot on."""
 
     def __init__(self, names: Iterable[bytes]) -> None: ...
-    def match(self, data: memoryview, offsets: U64) -> Bool: ...
+    def find(self, data: memoryview, offsets: U64) -> I64:
+        """The number of each string's stem, or -1."""
 
 def read_descriptors(data: memoryview) -> tuple[Records, int]:
     """Rows of guid, checksum, name_start and name_end; and the offset of any damage, or -1."""

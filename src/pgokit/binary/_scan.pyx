@@ -91,17 +91,17 @@ cdef class Stems:
             stem = name.partition(b".")[0]
             self.stems.intern(<const char *>stem, len(stem))
 
-    def match(self, const uint8_t[::1] data, const uint64_t[::1] offsets):
+    def find(self, const uint8_t[::1] data, const uint64_t[::1] offsets):
         cdef Cursor table = cursor_at(data, 0)
         cdef const char *string
         cdef const char *dot
         cdef size_t length
         cdef Py_ssize_t index
-        result = np.empty(offsets.shape[0], np.uint8)
-        cdef uint8_t[::1] matches = result
+        result = np.empty(offsets.shape[0], np.int64)
+        cdef int64_t[::1] numbers = result
         with nogil:
             for index in range(offsets.shape[0]):
                 string = string_at(&table, offsets[index], &length)
                 dot = <const char *>memchr(string, ord("."), length)
-                matches[index] = self.stems.find(string, length if dot == NULL else dot - string) >= 0
-        return result.view(np.bool_)
+                numbers[index] = self.stems.find(string, length if dot == NULL else dot - string)
+        return result

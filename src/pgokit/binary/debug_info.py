@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgokit.binary.chains import InlineChains
+from pgokit.binary.copies import few_of_each
 from pgokit.binary.dwarf._reader import FUNCTION, LOCATION, RANGE, SCOPE
 from pgokit.binary.dwarf.file import DwarfFile
 from pgokit.binary.dwarf.split import SplitUnits
@@ -82,10 +83,11 @@ class DebugInfo:
         return self._ranges_of(self._units.load(self._index.covering(wanted)))
 
     def starts_of(self, names: Collection[bytes]) -> U64:
-        """Where the ranges of all functions with these names start. This reads all units."""
+        """Where functions with these names start, a few of each size. This reads all units."""
         ranges = self.function_ranges(None)
         wanted = [number for number, name in enumerate(self.names) if name in names]
-        return ranges.start[np.isin(ranges.name, wanted)]
+        rows = np.flatnonzero(np.isin(ranges.name, wanted))
+        return ranges.start[rows[few_of_each(ranges.name[rows], (ranges.end - ranges.start)[rows])]]
 
     def declarations(self) -> Declarations:
         """Every function that has code, even if only inlined. This reads all units."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pgokit.binary import instructions
+from pgokit.binary.copies import few_of_each
 from pgokit.binary.debug_files import DebugFiles, has_dwarf
 from pgokit.binary.debug_info import DebugInfo
 from pgokit.binary.dwarf.file import DwarfFile, read_sections
@@ -33,7 +34,7 @@ from pgokit.binary.symbols import (
     find_symbol_table,
     read_symbols,
 )
-from pgokit.core.columns import I64, U64, Integers, expand_spans
+from pgokit.core.columns import I64, U64, Integers, expand_spans, find_sorted
 from pgokit.core.errors import InputError
 from pgokit.core.source import StrPath
 from pgokit.core.threads import thread_count
@@ -74,7 +75,7 @@ class Program:
         self.is_relocatable = elf.type == ET_REL
         self.is_kernel = code[0].address >= _KERNEL_SPACE
         self.has_interpreter = any(segment.type == PT_INTERP for segment in elf.segments)
-        self._code_start = code[0].address & -_SMALLEST_PAGE
+        self.code_start = code[0].address & -_SMALLEST_PAGE
         self._debug_files = DebugFiles(elf, debug_file)
         self.debug_file, self.dwp = debug_file, dwp
         self._threads = thread_count(threads)
@@ -119,16 +120,23 @@ class Program:
         )
 
     def namesakes(self, names: Sequence[bytes], starts: U64) -> U64:
-        """Where all functions with these names start, such as static ones of other files. It may add more.
+        """Where other functions with these names start, such as static ones of other files. It may add more.
 
-        `starts` are where the functions known so far start. Symbols nearly always give the answer, but GCC
-        describes a C++ function with internal linkage only by its plain name, which no symbol has.
+        `names[row]` is known to have code at `starts[row]`. Functions of one name and size are taken for
+        copies of one another, and only a few of them are listed.
         """
         symbols = self.function_symbols
-        found = symbols.address[symbols.with_stems(names)]
-        unmatched = symbols.names(symbols.starting_at(starts[~np.isin(starts, found)])[1])
-        plain_names = {name for name in names if not name.startswith(_MANGLED)}
-        if plain_names and self.has_debug_info and any(name.startswith(_MANGLED) for name in unmatched):
+        rows, stems = symbols.with_stems(names)
+        found = symbols.address[rows[few_of_each(stems, symbols.size[rows])]]
+        # GCC describes a C++ function with internal linkage only by its plain name, which no symbol has.
+        unmatched = np.flatnonzero(find_sorted(symbols.address[rows], starts) < 0)
+        which, rows = symbols.starting_at(starts[unmatched])
+        plain_names = {
+            names[row]
+            for row, symbol in zip(unmatched[which].tolist(), symbols.names(rows), strict=True)
+            if symbol.startswith(_MANGLED) and not names[row].startswith(_MANGLED)
+        }
+        if plain_names and self.has_debug_info:
             return np.concatenate([found, self.debug_info.starts_of(plain_names)])
         return found
 
@@ -166,7 +174,7 @@ class Program:
         supplement = DwarfFile(shared, read_sections(shared, threads=self._threads)) if shared else None
         dwarf = DwarfFile(elf, read_sections(elf, threads=self._threads), supplement=supplement)
         split_units = SplitUnits(dwarf, self.path, self.dwp)
-        return DebugInfo(dwarf, split_units, self._code_start, self._threads)
+        return DebugInfo(dwarf, split_units, self.code_start, self._threads)
 
     @cached_property
     def _files(self) -> list[ElfFile]:

@@ -55,16 +55,17 @@ class Symbols:
         )
 
     def address_of(self, name: bytes) -> int | None:
-        rows = self.with_stems([name])
+        rows = self.with_stems([name])[0]
         found = [row for row, other in zip(rows, self.names(rows), strict=True) if other == name]
         return int(self.address[found[0]]) if found else None
 
-    def with_stems(self, names: Collection[bytes]) -> I64:
-        """The symbols that match one of `names` up to the first dot: `f`, `f.cold`, `f.part.0`."""
-        stems, matches = _scan.Stems(names), np.zeros(len(self), bool)
+    def with_stems(self, names: Collection[bytes]) -> tuple[I64, I64]:
+        """The symbols that match a name up to the first dot (`f`, `f.cold`), and a number for each stem."""
+        stems, numbers = _scan.Stems(names), np.empty(len(self), np.int64)
         for rows, offsets in windows(self._name_offset, self._elf.release_pages):
-            matches[rows] = stems.match(self._strings, offsets)
-        return np.flatnonzero(matches)
+            numbers[rows] = stems.find(self._strings, offsets)
+        rows = np.flatnonzero(numbers >= 0)
+        return rows, numbers[rows]
 
     def select(self, chosen: Bool) -> Self:
         columns = ("address", "size", "type", "section", "table_index", "_name_offset")

@@ -52,7 +52,9 @@ class SampledCode:
 
     @cached_property
     def functions(self) -> FunctionMap:
-        addresses = None if self._whole_program else self._addresses
+        # Any unit may hold the discarded copies that zero_fill.py is about.
+        needs_all = self._whole_program or (self._fills_as_llvm and self.program.code_start == 0)
+        addresses = None if needs_all else self._addresses
         return FunctionMap(self.program, addresses, from_symbols=self._from_symbols)
 
     @cached_property

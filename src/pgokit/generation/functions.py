@@ -35,9 +35,9 @@ class FunctionMap:
         self._program, self._from_symbols = program, from_symbols
         self._load(addresses)
         if addresses is not None:
-            touched = self.touched(addresses)
-            names = [self.names[function] for function in touched.tolist()]
-            namesakes = program.namesakes(names, self.extents_of(touched).start)
+            known = self.extents_of(self.touched(addresses))
+            names = [self.names[function] for function in known.function.tolist()]
+            namesakes = program.namesakes(names, known.start)
             if (self.function_at(namesakes) == NONE).any() or from_symbols:
                 self._load(np.union1d(addresses, namesakes))
 

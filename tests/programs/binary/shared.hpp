@@ -10,7 +10,7 @@ inline unsigned mixed<0>(unsigned key) {
   return key ^ key >> 13;
 }
 
-// Both units have a copy, and the linker keeps one.
+// Each unit has a copy, and the linker keeps one.
 template <int Rounds>
 __attribute__((noinline)) unsigned spread(unsigned key) {
   return mixed<Rounds>(key + 1);

@@ -1,4 +1,4 @@
-// With keys.cpp, a C++ program whose two units share templates and each have functions of the same plain name.
+// With keys.cpp and idle.cpp, a C++ program whose units share templates and plain function names.
 #include <cstdlib>
 
 #include "shared.hpp"

@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 
+from pgokit.binary.copies import few_of_each
 from pgokit.binary.dwarf._reader import RANGE, share_out
 from pgokit.binary.dwarf.file import DwarfFile
 from pgokit.binary.elf import Records, align_up
@@ -34,36 +35,36 @@ class UnitIndex:
         self.with_code = _distinct(self._claimed.owner)
 
     def covering(self, sorted_addresses: U64) -> list[int]:
-        """Every unit that claims one of the addresses. Several claim a function that the linker merged."""
-        return _distinct(self._claimed.holding(sorted_addresses)[0])
+        """The units that claim one of the addresses. Of many that claim one merged function, only a few."""
+        claimed = self._claimed
+        rows = claimed.holding(sorted_addresses)[0]
+        return _distinct(claimed.owner[rows[few_of_each(claimed.start[rows], claimed.end[rows])]])
 
     def owners(self, sorted_addresses: U64) -> I64:
         """The one unit in which to look each address up, or -1."""
-        units, firsts, stops = self._owned.holding(sorted_addresses)
+        rows, firsts, stops = self._owned.holding(sorted_addresses)
         bounds = np.concatenate([[0], np.stack([firsts, stops], axis=1).ravel(), [len(sorted_addresses)]])
         owners = np.full(len(bounds) - 1, -1)
-        owners[1::2] = units
+        owners[1::2] = self._owned.owner[rows]
         return np.repeat(owners, np.diff(bounds))
 
 
 class _SortedRanges:
     def __init__(self, ranges: Records) -> None:
         self.owner: I64 = ranges["owner"].copy()
-        self._start, self._end = ranges["start"].copy(), ranges["end"].copy()
-        self._reach = np.maximum.accumulate(self._end)
+        self.start, self.end = ranges["start"].copy(), ranges["end"].copy()
+        self._reach = np.maximum.accumulate(self.end)
 
     def holding(self, sorted_addresses: U64) -> tuple[I64, I64, I64]:
-        """The ranges that hold any of the addresses: the owner of each, and its span of the addresses."""
-        near = slice(0)
+        """The ranges that hold any of the addresses: the row of each, and its span of the addresses."""
+        near = slice(0, 0)
         if len(sorted_addresses):
             lowest, highest = sorted_addresses[[0, -1]]
-            near = slice(
-                self._reach.searchsorted(lowest, "right"), self._start.searchsorted(highest, "right")
-            )
-        firsts = sorted_addresses.searchsorted(self._start[near])
-        stops = sorted_addresses.searchsorted(self._end[near])
-        held = firsts < stops
-        return self.owner[near][held], firsts[held], stops[held]
+            near = slice(self._reach.searchsorted(lowest, "right"), self.start.searchsorted(highest, "right"))
+        firsts = sorted_addresses.searchsorted(self.start[near])
+        stops = sorted_addresses.searchsorted(self.end[near])
+        held = np.flatnonzero(firsts < stops)
+        return near.start + held, firsts[held], stops[held]
 
 
 def join_records(parts: list[Records]) -> Records:
