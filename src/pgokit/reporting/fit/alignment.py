@@ -7,14 +7,17 @@ Each line of the profile is tried at several shifts instead, and the cheapest ru
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from pgokit.reporting.code import ANYTHING
+from pgokit.reporting.code import ANYTHING, WRAPPED
 
 _NO_CODE, _OTHER_BLOCKS, _OTHER_CALLS = 1.0, 0.6, 1.0
 # Less than one line without code, and more than half of one: a lone gap is not read as a shift and back.
 _CHANGE_OF_SHIFT = 0.75
+# Only deleted lines let a later line come before an earlier one.
+_OUT_OF_ORDER = 0.1
 _SMALL_SHIFTS = (0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, 7, 8)
 _SHIFTS_FROM_CALLS = 12
 
@@ -53,20 +56,22 @@ def shifted_offsets(profile: Mapping[int, Line], program: Mapping[int, Line]) ->
     ends = (min(program) - offsets[0], max(program) - offsets[-1])
     shifts = list(dict.fromkeys([*_SMALL_SHIFTS, *ends, *dict(votes.most_common(_SHIFTS_FROM_CALLS))]))
 
-    costs = np.where(np.array(shifts) == 0, 0, np.inf)
+    steps = np.array(shifts)
+    costs = np.where(steps == 0, 0, np.inf)
     came_from = []
-    for offset in offsets:
+    for previous, offset in pairwise([-WRAPPED, *offsets]):
         line, best = profile[offset], int(costs.argmin())
         still_called = line.callees & called_at.keys()
-        stays = costs <= costs[best] + _CHANGE_OF_SHIFT
+        changed = costs[best] + _CHANGE_OF_SHIFT + _OUT_OF_ORDER * (offset + steps <= previous + steps[best])
+        stays = costs <= changed
         came_from.append(np.where(stays, np.arange(len(shifts)), best))
         misfits = [_misfit(line, still_called, program.get(offset + shift)) for shift in shifts]
-        costs = np.where(stays, costs, costs[best] + _CHANGE_OF_SHIFT) + misfits
+        costs = np.where(stays, costs, changed) + misfits
     state, moved = int(costs.argmin()), []
-    for offset, previous in zip(reversed(offsets), reversed(came_from), strict=True):
+    for offset, origins in zip(reversed(offsets), reversed(came_from), strict=True):
         if shifts[state]:
             moved.append(offset)
-        state = previous[state]
+        state = origins[state]
     return moved
 
 
