@@ -1,6 +1,6 @@
 """Operations on tables held as NumPy columns."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,22 @@ I64: TypeAlias = NDArray[np.int64]
 F64: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 
+_Integer = TypeVar("_Integer", bound=np.integer[Any])
+
 MAX_COUNT = 2**64 - 1
+
+
+def distinct(*columns: NDArray[_Integer]) -> NDArray[_Integer]:
+    """The values of all columns, sorted, each once. `np.unique` is slower, and imports for 20 ms."""
+    values = np.sort(np.concatenate(columns))
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = values[1:] != values[:-1]
+    return values[is_new]
+
+
+def among(values: Integers, wanted: Integers) -> Bool:
+    """Which of the values are wanted. `np.isin` calls `np.unique`."""
+    return find_sorted(np.sort(wanted), values) >= 0
 
 
 def group_rows(*columns: Integers) -> tuple[I64, I64]:

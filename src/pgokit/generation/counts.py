@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, Bool, expand_spans, group_rows, sum_by_group
+from pgokit.core.columns import I64, U64, Bool, distinct, expand_spans, group_rows, sum_by_group
 from pgokit.generation.paths import Paths, merge_nodes
 from pgokit.recording.counts import PairCounts
 from pgokit.sample.tables import Contexts, Table, follow
@@ -36,9 +36,7 @@ class Counts:
     branches: Pairs
 
     def addresses(self) -> U64:
-        return np.unique(
-            np.concatenate([self.ranges.first, self.ranges.second, self.branches.first, self.branches.second])
-        )
+        return distinct(self.ranges.first, self.ranges.second, self.branches.first, self.branches.second)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class StackCounts(Counts):
     stacks: Paths
 
     def addresses(self) -> U64:
-        return np.union1d(super().addresses(), self.stacks.label)
+        return distinct(super().addresses(), self.stacks.label)
 
     def __add__(self, other: "StackCounts") -> "StackCounts":
         shift = np.arange(len(other.stacks)) + len(self.stacks)

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from pgokit.binary.program import Program
-from pgokit.core.columns import U64, sum_by_group
+from pgokit.core.columns import U64, among, sum_by_group
 from pgokit.core.names import guids
 from pgokit.generation.code import SampledCode, uses_probes
 from pgokit.generation.functions import FunctionMap
@@ -42,7 +42,7 @@ def finish(tables: SampleTables, code: SampledCode, profiled: U64, options: Opti
 def refinish(tables: SampleTables, program: Program, options: Options) -> SampleTables:
     """Finishes a profile that was made earlier from this binary."""
     functions = _all_functions(program, options)
-    in_profile = np.flatnonzero(np.isin(guids(functions.names), tables.guids))
+    in_profile = np.flatnonzero(among(guids(functions.names), tables.guids))
     profiled = functions.extents_of(in_profile).start
     code = SampledCode(program, profiled, options)
     flow_sensitive = code.traits & Trait.FLOW_SENSITIVE

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgokit.binary.program import Program
-from pgokit.core.columns import I64, U64, Bool, expand_spans, find_sorted
+from pgokit.core.columns import I64, U64, Bool, among, distinct, expand_spans, find_sorted
 from pgokit.core.names import canonical_name
 from pgokit.sample.tables import NONE, Table
 
@@ -39,7 +39,7 @@ class FunctionMap:
             names = [self.names[function] for function in known.function.tolist()]
             namesakes = program.namesakes(names, known.start)
             if (self.function_at(namesakes) == NONE).any() or from_symbols:
-                self._load(np.union1d(addresses, namesakes))
+                self._load(distinct(addresses, namesakes))
 
     def extent_at(self, addresses: U64) -> I64:
         """The row of `extents` that holds each address, or NONE."""
@@ -50,22 +50,20 @@ class FunctionMap:
         return np.append(self.extents.function, NONE)[self.extent_at(addresses)]
 
     def touched(self, addresses: U64) -> I64:
-        functions = np.unique(self.function_at(addresses))
+        functions = distinct(self.function_at(addresses))
         return functions[functions > NONE]
 
     def extents_of(self, functions: I64) -> Extents:
-        return self.extents[np.isin(self.extents.function, functions)]
+        return self.extents[among(self.extents.function, functions)]
 
     def placed_names(self) -> list[bytes]:
         """The functions that have code of their own, and were not folded into another."""
-        return [
-            self.names[function] for function in np.unique(self.extents.function[self._by_start]).tolist()
-        ]
+        return [self.names[function] for function in distinct(self.extents.function[self._by_start]).tolist()]
 
     def called_at(self, targets: U64) -> I64:
         """The function whose entry each branch target is, or NONE. The start of a cold part is no entry."""
         rows: I64 = np.append(self._by_start, NONE)[find_sorted(self._starts, targets)]
-        reached = np.unique(rows[rows != NONE])
+        reached = distinct(rows[rows != NONE])
         entries = reached[self._are_entries(reached)]
         called: I64 = np.full(len(self.extents) + 1, NONE)
         called[entries] = self.extents.function[entries]
@@ -74,7 +72,7 @@ class FunctionMap:
     def _are_entries(self, rows: I64) -> Bool:
         """An entry holds a symbol. In a function of several extents, it must bear the function's name."""
         if not self._program.has_symbol_table:
-            return np.isin(rows, np.unique(self.extents.function, return_index=True)[1])
+            return among(rows, np.unique(self.extents.function, return_index=True)[1])
         symbols, extents = self._program.code_symbols, self.extents[rows]
         owner, inside = expand_spans(*np.searchsorted(symbols.address, [extents.start, extents.end]))
         own = self.extent_at(symbols.address[inside]) == rows[owner]
@@ -107,8 +105,8 @@ class FunctionMap:
     def _from_dwarf(self, addresses: U64 | None) -> Extents:
         info = self._program.debug_info
         ranges = info.function_ranges(addresses)
-        distinct, which = np.unique(ranges.name, return_inverse=True)
-        numbers = [self._number(info.names[name]) for name in distinct.tolist()]
+        used, which = np.unique(ranges.name, return_inverse=True)
+        numbers = [self._number(info.names[name]) for name in used.tolist()]
         return Extents(start=ranges.start, end=ranges.end, function=np.array(numbers, np.int64)[which])
 
     def _add_symbols(self, addresses: U64 | None) -> None:
@@ -116,9 +114,9 @@ class FunctionMap:
         symbols = self._program.function_symbols
         rows = np.arange(len(symbols))
         if addresses is not None:
-            covering = np.unique(symbols.covering(addresses))
+            covering = distinct(symbols.covering(addresses))
             starts = self.extents_of(self.touched(addresses)).start
-            rows = symbols.starting_at(np.union1d(symbols.address[covering[covering != NONE]], starts))[1]
+            rows = symbols.starting_at(distinct(symbols.address[covering[covering != NONE]], starts))[1]
         rows = rows[symbols.size[rows] > 0]
         names = [_plain_name(name) for name in symbols.names(rows)]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgokit.binary.program import Program
-from pgokit.core.columns import I64, U64, find_sorted
+from pgokit.core.columns import I64, U64, among, distinct, find_sorted
 from pgokit.core.errors import warn
 from pgokit.core.names import guids
 from pgokit.generation.functions import FunctionMap
@@ -32,14 +32,14 @@ class ProbeMap:
             for function in sampled.tolist()
             for name in (functions.names[function], *functions.aliases.get(function, ()))
         ]
-        starts = np.unique(functions.extents_of(sampled).start)
+        starts = distinct(functions.extents_of(sampled).start)
         which, symbols = program.code_symbols.starting_at(starts)
         tree = program.probes.decode(guids(names), guids(program.code_symbols.names(symbols)), starts[which])
 
         descriptors = program.probes.descriptors
         rows = descriptors.find(tree.node_guid)
         described = path_sums(tree.node_parent, rows == NONE) == 0
-        distinct, name_of = np.unique(rows[described], return_inverse=True)
+        used, name_of = np.unique(rows[described], return_inverse=True)
         kept = np.where(described, np.cumsum(described) - 1, NONE)
         parent, site = follow(kept, tree.node_parent[described]), tree.node_site[described]
 
@@ -51,7 +51,7 @@ class ProbeMap:
         self.scopes = Contexts(
             parent=np.where(orphans, NONE, parent),
             site=locations(site * self.is_inlined),
-            name=pool.add(descriptors.names(distinct))[name_of],
+            name=pool.add(descriptors.names(used))[name_of],
         )
 
         usable = np.flatnonzero(described[tree.node])
@@ -74,7 +74,7 @@ class ProbeMap:
         """The name of the function that starts at each target, or NONE. Probes overrule DWARF."""
         called = self._functions.called_at(targets)
         names = self._pool.add_canonical(self._functions.names, called)
-        disputed = np.flatnonzero(np.isin(called, list(self._functions.aliases)))
+        disputed = np.flatnonzero(among(called, np.array(list(self._functions.aliases), np.int64)))
         first_probes = np.searchsorted(self.address, targets[disputed])
         ends = self._functions.extents.end[self._functions.extent_at(targets[disputed])]
         has_probes = first_probes < np.searchsorted(self.address, ends)

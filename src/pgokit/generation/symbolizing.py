@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from pgokit.binary.program import Program
+from pgokit.core.columns import distinct
 from pgokit.generation.code import SampledCode
 from pgokit.generation.counts import Counts, FrameCounts, Pairs, StackCounts
 from pgokit.generation.finishing import finish
@@ -36,7 +35,7 @@ def check_counts(program: Program, tally: Tally, options: Options) -> Unsymboliz
 
         counts = estimate_branch_counts(program, counts)
     loose = Counts(Pairs.of(counts.ranges), Pairs.of(counts.branches))
-    code = SampledCode(program, np.union1d(loose.addresses(), tally.samples.first), options)
+    code = SampledCode(program, distinct(loose.addresses(), tally.samples.first), options)
     return Unsymbolized(code, code.screened(loose.ranges, loose.branches))
 
 

@@ -7,23 +7,24 @@ on it fills the gaps between the functions that ran, and may leave out those wit
 
 import numpy as np
 
+from pgokit.core.columns import among, distinct
 from pgokit.generation.counts import Pairs
 from pgokit.generation.functions import Extents
 
 
 def is_miscounted(extents: Extents) -> bool:
     """Whether extents share a start or an end, and not both."""
-    distinct = len(set(zip(extents.start.tolist(), extents.end.tolist(), strict=True)))
-    return distinct > min(len(set(extents.start.tolist())), len(set(extents.end.tolist())))
+    spans = len(set(zip(extents.start.tolist(), extents.end.tolist(), strict=True)))
+    return spans > min(len(set(extents.start.tolist())), len(set(extents.end.tolist())))
 
 
 def filled_by_llvm(extents: Extents, ranges: Pairs) -> Extents:
     """What gets a count, if only zero, given the extents of the functions that ran."""
     one = np.uint64(1)
-    starts, lasts = np.unique(extents.start), np.unique(extents.end - one)
-    opening, closing = np.union1d(starts, ranges.first), np.union1d(lasts, ranges.second)
-    points = np.union1d(opening, closing)
+    starts, lasts = distinct(extents.start), distinct(extents.end - one)
+    opening, closing = distinct(starts, ranges.first), distinct(lasts, ranges.second)
+    points = distinct(opening, closing)
     depth = starts.searchsorted(points, "right") - lasts.searchsorted(points, "right")
-    is_open = ((depth != 0) | ~np.isin(points, closing))[:-1]
+    is_open = ((depth != 0) | ~among(points, closing))[:-1]
     between = Extents(start=points[:-1] + one, end=points[1:] + one)[is_open]
     return Extents.join(between, Extents(start=starts, end=starts + one))

@@ -1,134 +1,82 @@
 """The contexts of a profile as a tree in which subtrees can be moved and merged.
 
-It holds only what inlining decisions depend on. The lines stay in their columns, and follow at the end.
+Counts stay in their columns. A node only lists its rows, and they follow it at the end.
 """
 
 import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from operator import attrgetter
 
 import numpy as np
 
 from pgokit.core.errors import warn
-from pgokit.generation.contexts.sizes import call_rank
+from pgokit.generation.contexts.context_counts import ContextCounts
 from pgokit.sample.building import build
 from pgokit.sample.selecting import keep_instances
 from pgokit.sample.tables import NONE, Attribute, Contexts, SampleTables, Trait
 
-_NO_LINE = 2**64
-_RANK = attrgetter("rank")
+SHOULD_BE_INLINED = Attribute.SHOULD_BE_INLINED.value
 
 
-@dataclass(slots=True, eq=False)
+@dataclasses.dataclass(slots=True, eq=False)
 class Samples:
-    """The counts of one context, and of all that were merged into it."""
+    """The instance of one context, and those that were merged into it."""
 
     context: "Context"
     rows: list[int]
-    head: int
-    total: int
-    first_location: int
-    first_count: int
-    # Keyed by (location, callee's name).
-    calls: dict[tuple[int, int], int]
     attributes: int
-    is_inlined: bool = False
-    is_merged: bool = False
-
-    @property
-    def entries(self) -> int:
-        return self.head or self.first_count or min(self.total, 1)
-
-    def absorb(self, other: "Samples") -> None:
-        other.is_merged = True
-        self.rows += other.rows
-        self.head += other.head
-        self.total += other.total
-        self.attributes |= other.attributes & Attribute.SHOULD_BE_INLINED.value
-        if other.first_location < self.first_location:
-            self.first_location, self.first_count = other.first_location, 0
-        if other.first_location == self.first_location:
-            self.first_count += other.first_count
-        for call, count in other.calls.items():
-            self.calls[call] = self.calls.get(call, 0) + count
+    # Whether it was inlined or merged, either of which is final.
+    is_placed: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclasses.dataclass(slots=True, eq=False)
 class Context:
-    name: int
-    guid: int
-    site: int
-    rank: int
-    caller: "Context | None"
+    """`call` stands for the call site and the callee's name: see ContextCounts."""
+
+    call: int
+    callees: dict[int, "Context"]
+    caller: "Context | None" = None
     samples: Samples | None = None
-    callees: dict[tuple[int, int], "Context"] = field(default_factory=dict)
-
-    def ranked_callees(self) -> list["Context"]:
-        return sorted(self.callees.values(), key=_RANK)
-
-    def call_count(self) -> int:
-        """How often the caller called here, as the more reliable of their two records has it."""
-        if not (self.samples and self.caller and self.caller.samples):
-            return 0
-        return max(self.caller.samples.calls.get((self.site, self.name), 0), self.samples.entries)
-
-    def frames_outwards(self) -> Iterator[tuple[int, int]]:
-        """(site of the call that this frame makes, GUID), from the leaf."""
-        context, site = self, 0
-        while context.caller:
-            yield site, context.guid
-            context, site = context.caller, context.site
 
 
 class ContextTree:
-    def __init__(self, tables: SampleTables) -> None:
-        self._tables = tables
-        self._root = Context(NONE, 0, 0, 0, None)
-        contexts, guids = tables.contexts, tables.guids.tolist()
-        nodes: list[Context] = []
-        for parent, site, name in zip(
-            *(column.tolist() for column in contexts.columns.values()), strict=True
-        ):
-            caller = self._root if parent == NONE else nodes[parent]
-            caller.callees[site, name] = node = Context(
-                name, guids[name], site, call_rank(guids[name], site), caller
-            )
-            nodes.append(node)
-        self._attach_samples(nodes)
-        self._samples_by_name: dict[int, list[Samples]] = {}
-        for context in self.breadth_first():
-            if context.samples:
-                self._samples_by_name.setdefault(context.name, []).append(context.samples)
+    def __init__(self, tables: SampleTables, counts: ContextCounts) -> None:
+        self._tables, self._counts = tables, counts
+        self._root = Context(NONE, {})
+        nodes = [*(Context(call, {}) for call in counts.call_of_context.tolist()), self._root]
+        by_call = np.argsort(counts.call_of_context)
+        for number, parent in zip(by_call.tolist(), tables.contexts.parent[by_call].tolist(), strict=True):
+            node = nodes[number]
+            node.caller = caller = nodes[parent]
+            caller.callees[node.call] = node
 
-    def breadth_first(self) -> list[Context]:
-        found = self._root.ranked_callees()
-        for context in found:
-            if context.callees:
-                found += context.ranked_callees()
-        return found
+        roots = tables.instances[tables.roots]
+        for row, number, attributes in zip(
+            tables.roots.tolist(), roots.context.tolist(), roots.attributes.tolist(), strict=True
+        ):
+            nodes[number].samples = Samples(nodes[number], [row], attributes)
+        self._samples_by_name: dict[int, list[Samples]] = {}
+        for context in self._breadth_first():
+            if context.samples:
+                self._samples_by_name.setdefault(counts.name[context.call], []).append(context.samples)
 
     def gather_base(self, name: int) -> Context | None:
         """Moves each context of the function that was not inlined to the top, with all beneath it."""
+        at_top = self._counts.call_at_top[name]
         for samples in self._samples_by_name.get(name, ()):
-            context = samples.context
-            if (
-                context.caller
-                and context.caller is not self._root
-                and not (samples.is_inlined or samples.is_merged)
-            ):
-                _graft(context, self._root)
-        base = self._root.callees.get((0, name))
+            if not samples.is_placed and samples.context.caller is not self._root:
+                _graft(samples.context, self._root, at_top)
+        base = self._root.callees.get(at_top)
         return base if base and base.samples else None
 
-    def line_count(self, samples: Samples) -> int:
-        starts, location = self._tables.line_starts, self._tables.lines.location
-        return len(
-            np.unique(np.concatenate([location[starts[row] : starts[row + 1]] for row in samples.rows]))
-        )
+    def frames_outwards(self, context: Context) -> Iterator[tuple[int, int]]:
+        """(site of the call that this frame makes, GUID), from the leaf."""
+        site = 0
+        while context.caller:
+            yield site, self._counts.guid[context.call]
+            context, site = context.caller, self._counts.site[context.call]
 
     def to_tables(self) -> SampleTables:
-        found = self.breadth_first()
+        found = self._breadth_first()
         numbers: dict[Context | None, int] = {context: number for number, context in enumerate(found)}
         instances = self._tables.instances
         context_of, attributes = [NONE] * len(instances), instances.attributes.tolist()
@@ -138,8 +86,8 @@ class ContextTree:
                     context_of[row], attributes[row] = number, samples.attributes
         contexts = Contexts(
             parent=[numbers.get(context.caller, NONE) for context in found],
-            site=[context.site for context in found],
-            name=[context.name for context in found],
+            site=[self._counts.site[context.call] for context in found],
+            name=[self._counts.name[context.call] for context in found],
         )
         instances = instances.replace(context=context_of, attributes=attributes)
         traits = self._tables.traits | Trait.PREINLINED
@@ -149,63 +97,49 @@ class ContextTree:
             warn(f"as in LLVM, pre-inlining left out {lost_samples:,} samples of uncompressed recursion")
         return keep_instances(moved, ~lost) if lost.any() else build(moved)
 
-    def _attach_samples(self, nodes: list[Context]) -> None:
-        tables = self._tables
-        calls, rows = tables.calls, tables.roots
-        call_keys = list(zip(calls.location.tolist(), calls.name.tolist(), strict=True))
-        call_counts = calls.count.tolist()
-        first_lines = tables.line_starts[rows]
-        has_lines = first_lines < tables.line_starts[rows + 1]
-        first_lines = np.where(has_lines, first_lines, len(tables.lines))
-        roots = tables.instances[rows]
-        columns = (
-            *(rows, roots.context, roots.head, roots.total, roots.attributes, has_lines),
-            *(
-                np.append(column, np.uint64(0))[first_lines]
-                for column in (tables.lines.location, tables.lines.count)
-            ),
-            *np.searchsorted(calls.instance, [rows, rows + 1]),
-        )
-        for row, node, head, total, attributes, has_line, location, count, begin, end in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
-            own_calls = dict(zip(call_keys[begin:end], call_counts[begin:end], strict=True))
-            location = location if has_line else _NO_LINE
-            nodes[node].samples = Samples(
-                nodes[node], [row], head, total, location, count, own_calls, attributes
-            )
+    def _breadth_first(self) -> list[Context]:
+        found = list(self._root.callees.values())
+        for context in found:
+            found += context.callees.values()
+        return found
 
 
-def _graft(context: Context, root: Context) -> None:
+def _graft(context: Context, root: Context, call_at_top: int) -> None:
     """Hangs a subtree at the top, merging it with what is already there.
 
     As in LLVM, the subtree leaves its old place only afterwards. So where a function reaches itself twice
     through the same call, the deeper context merges into the shallower one as that is being removed.
     """
-    caller, key = context.caller, (context.site, context.name)
-    context.site = 0
+    caller, old_call = context.caller, context.call
+    context.call = call_at_top
     merging = [(iter([context]), root)]
     while merging:
         callees, destination = merging[-1]
-        if (callee := next(callees, None)) is None:
-            merging.pop()
-        elif (twin := destination.callees.setdefault((callee.site, callee.name), callee)) is callee:
-            callee.caller = destination
+        for callee in callees:
+            if (twin := destination.callees.setdefault(callee.call, callee)) is callee:
+                callee.caller = destination
+                continue
+            if (samples := callee.samples) and twin.samples:
+                samples.is_placed = True
+                twin.samples.rows += samples.rows
+                twin.samples.attributes |= samples.attributes & SHOULD_BE_INLINED
+            elif samples:
+                twin.samples, samples.context = samples, twin
+            if callee.callees:
+                merging.append((_drain_callees(callee), twin))
+                break
         else:
-            if callee.samples and twin.samples:
-                twin.samples.absorb(callee.samples)
-            elif callee.samples:
-                twin.samples, callee.samples.context = callee.samples, twin
-            merging.append((_drain_callees(callee), twin))
-    if caller and caller.callees.get(key) is context:
-        del caller.callees[key]
+            merging.pop()
+    if caller and caller.callees.get(old_call) is context:
+        del caller.callees[old_call]
 
 
 def _drain_callees(context: Context) -> Iterator[Context]:
-    """Yields the callees by rank, and those that arrive meanwhile if they rank later."""
-    pending, count = context.ranked_callees()[::-1], len(context.callees)
+    """Yields the callees in order, and those that arrive meanwhile if they come later in it."""
+    callees = context.callees
+    pending, count = sorted(callees, reverse=True), len(callees)
     while pending:
-        yield (callee := pending.pop())
-        if count != (count := len(context.callees)):
-            pending = [later for later in context.ranked_callees()[::-1] if later.rank > callee.rank]
+        yield callees[call := pending.pop()]
+        if count != (count := len(callees)):
+            pending = [later for later in sorted(callees, reverse=True) if later > call]
     context.callees = {}

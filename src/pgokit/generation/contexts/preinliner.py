@@ -7,14 +7,16 @@ build could not do across modules.
 import heapq
 from dataclasses import dataclass, field
 
-from pgokit.generation.contexts.call_order import CallGraph, callers_first
-from pgokit.generation.contexts.context_tree import Context, ContextTree
+from pgokit.generation.contexts.call_order import callers_first
+from pgokit.generation.contexts.context_counts import ContextCounts
+from pgokit.generation.contexts.context_tree import SHOULD_BE_INLINED, Context, ContextTree
 from pgokit.generation.contexts.sizes import InlinedSizes
 from pgokit.generation.options import InlinerOptions
 from pgokit.sample.tables import Attribute, SampleTables
 
 # LLVM works out size limits in 32 bits, and a product that overflows decides differently.
 _LIMIT_MASK = 0xFFFFFFFF
+_WAS_INLINED = Attribute.WAS_INLINED.value
 
 
 @dataclass(frozen=True)
@@ -36,32 +38,20 @@ class _Candidate:
 def preinline(
     tables: SampleTables, sizes: InlinedSizes | None, heat: Heat, options: InlinerOptions
 ) -> SampleTables:
-    tree = ContextTree(tables)
-    inliner = _Inliner(tree, sizes, heat, options)
-    for name in callers_first(_warm_calls(tree, heat), order_cycles_by_heat=options.order_cycles_by_heat):
+    counts = ContextCounts(tables)
+    tree = ContextTree(tables, counts)
+    inliner = _Inliner(tree, counts, sizes, heat, options)
+    graph = counts.call_graph(heat.cold)
+    for name in callers_first(graph, order_cycles_by_heat=options.order_cycles_by_heat):
         if base := tree.gather_base(name):
             inliner.fill(base)
     return tree.to_tables()
 
 
-def _warm_calls(tree: ContextTree, heat: Heat) -> CallGraph:
-    """Cold calls are left out, since they come and go between recordings and would upset the order."""
-    graph: CallGraph = {}
-    for context in tree.breadth_first():
-        calls = graph.setdefault(context.name, {})
-        for callee in context.callees.values():
-            calls[callee.name] = calls.get(callee.name, 0) + callee.call_count()
-    return {
-        caller: {
-            callee: count for callee, count in sorted(calls.items()) if count > heat.cold or not heat.cold
-        }
-        for caller, calls in sorted(graph.items())
-    }
-
-
 @dataclass(frozen=True)
 class _Inliner:
     tree: ContextTree
+    counts: ContextCounts
     sizes: InlinedSizes | None
     heat: Heat
     options: InlinerOptions
@@ -75,23 +65,28 @@ class _Inliner:
         while queue and size < budget:
             best = heapq.heappop(queue)
             samples = best.context.samples
-            if samples and self._is_worth_it(best, bool(samples.attributes & Attribute.WAS_INLINED.value)):
-                samples.is_inlined = True
-                samples.attributes |= Attribute.SHOULD_BE_INLINED.value
+            if samples and self._is_worth_it(best, bool(samples.attributes & _WAS_INLINED)):
+                samples.is_placed = True
+                samples.attributes |= SHOULD_BE_INLINED
                 size += best.size
                 self._offer_callees(best.context, queue)
 
     def _offer_callees(self, caller: Context, queue: list[_Candidate]) -> None:
-        for callee in caller.ranked_callees():
+        if not (caller.callees and caller.samples):
+            return
+        made = self.counts.calls_made(caller.samples.rows)
+        for call, callee in sorted(caller.callees.items()):
             if callee.samples:
-                count, size = callee.call_count(), self._size(callee)
+                # Either record can be missing, so the larger is the more reliable.
+                count, size = max(made[call], self.counts.entries(callee.samples.rows)), self._size(callee)
                 # Calls that cost nothing go first, then the hottest, then the smallest.
-                heapq.heappush(queue, _Candidate((size > 0, -count, size, -callee.guid), callee, count, size))
+                priority = (size > 0, -count, size, -self.counts.guid[call])
+                heapq.heappush(queue, _Candidate(priority, callee, count, size))
 
     def _size(self, context: Context) -> int:
         if self.sizes:
-            return self.sizes.size_of(context.frames_outwards())
-        return self.tree.line_count(context.samples) if context.samples else 0
+            return self.sizes.size_of(self.tree.frames_outwards(context))
+        return self.counts.line_count(context.samples.rows) if context.samples else 0
 
     def _is_worth_it(self, call: _Candidate, was_inlined: bool) -> bool:
         options, heat = self.options, self.heat

@@ -12,9 +12,10 @@ from pgokit.generation.paths import list_paths, merge_contexts
 from pgokit.sample.tables import NONE, Contexts, follow
 
 
-def call_rank(guid: int, site: int) -> int:
+def call_ranks(callee_guids: U64, sites: U64) -> U64:
     """LLVM's order for the calls of one caller. It decides ties, so we keep to it."""
-    return (guid + 33 * (site >> 32 | (site & 0xFFFFFFFF) << 32)) % 2**64
+    ranks: U64 = callee_guids + 33 * (sites >> 32 | sites << 32)
+    return ranks
 
 
 class InlinedSizes:
@@ -35,8 +36,8 @@ class InlinedSizes:
 
         totals = sum_by_group(ends, sizes[sized[::-1]], len(self._tree))
         self._size: dict[int, int] = dict(zip(ends.tolist(), totals[ends].tolist(), strict=True))
-        self._guids = guids(code.pool.names)[self._tree.name].tolist()
-        keys = zip(self._tree.parent.tolist(), self._tree.site.tolist(), self._guids, strict=True)
+        self._guids = guids(code.pool.names)[self._tree.name]
+        keys = zip(self._tree.parent.tolist(), self._tree.site.tolist(), self._guids.tolist(), strict=True)
         self._outer = {key: node for node, key in enumerate(keys)}
 
     def size_of(self, frames: Iterable[tuple[int, int]]) -> int:
@@ -54,8 +55,8 @@ class InlinedSizes:
 
     @cached_property
     def _first_outer(self) -> dict[int, int]:
-        ranked = sorted(self._outer, key=lambda key: call_rank(key[2], key[1]), reverse=True)
-        return {key[0]: self._outer[key] for key in ranked}
+        last_to_first = np.argsort(call_ranks(self._guids, self._tree.site))[::-1]
+        return dict(zip(self._tree.parent[last_to_first].tolist(), last_to_first.tolist(), strict=True))
 
 
 def _scope_sizes(code: SampledCode, profiled: U64) -> tuple[Contexts, U64, Bool]:
