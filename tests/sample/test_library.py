@@ -187,5 +187,5 @@ def test_contexts_of_1000_frames(tmp_path):
 
 
 def test_nesting_past_the_limit_is_refused(tmp_path):
-    with pytest.raises(pgokit.InputError, match="more than 10,000 frames"):
+    with pytest.raises(pgokit.InputError, match="more than 4,000 frames"):
         parse(tmp_path, f"[{'f:1 @ ' * 10_000}f]:1:1\n")

@@ -38,11 +38,12 @@ _TEXT_SIGNATURES = (
     (rb"""---(\s|$)|%YAML|[{\s"']*(HeapProfileRecords|DataAccessProfiles)["']?\s*:""", Kind.HEAP_PROFILE),
     (rb"(?i):(ir|fe|csir|entry_first|not_entry_first|temporal_prof_traces)\s", Kind.INSTRUMENTATION_PROFILE),
     (
-        rb"\[.*\]\s*\n\s*\d+\s*\n|\d+\s*\n\s*([0-9a-f]+-[0-9a-f]+:\d|0\s*$|\d+\s*\n\s*[0-9a-f]+->)",
+        rb"\[.*\][ \t\r]*+\n\s*+\d+[ \t\r]*+\n"
+        rb"|\d+[ \t\r]*+\n\s*+([0-9a-f]+-[0-9a-f]+:\d|0\s*+$|\d+[ \t\r]*+\n\s*+[0-9a-f]+->)",
         Kind.UNSYMBOLIZED,
     ),
     (rb"\S[^\n]*:\d+:\d+[ \t\r]*(\n|$)", Kind.SAMPLE_PROFILE),
-    (rb"\S+\s*\n# Func Hash:", Kind.INSTRUMENTATION_PROFILE),
+    (rb"\S++\s*\n# Func Hash:", Kind.INSTRUMENTATION_PROFILE),
 )
 _LEADING_COMMENTS = rb"(\s*[#;].*\n)*\s*"
 # An event record, a branch, the time and event columns, or a line that is one address.

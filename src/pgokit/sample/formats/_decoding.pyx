@@ -21,7 +21,8 @@ cdef enum:
     NONE = -1
     MAX_LINE_OFFSET = 0xffff
     # Text grows as the square of the depth.
-    MAX_DEPTH = 10000
+    # Reports spell out each path, so their size grows with the square of this.
+    MAX_DEPTH = 4000
 
 
 class Malformed(Exception):
@@ -167,7 +168,7 @@ cdef class Decoder:
                 return node
             self.path.resize(depth)
         if depth == MAX_DEPTH:
-            refuse("a context has more than 10,000 frames", position)
+            refuse("a context has more than 4,000 frames", position)
         self.path.push_back(self.contexts.intern(self.path.back() if depth else NONE, site, name))
         return self.path.back()
 

@@ -155,7 +155,7 @@ cdef class BinaryDecoder(Decoder):
 
     cdef inline int open(self, Cursor *cursor, int64_t instance) except -1 nogil:
         if self.enclosing.size() > MAX_DEPTH:
-            refuse("functions are inlined more than 10,000 deep", cursor.at)
+            refuse("functions are inlined more than 4,000 deep", cursor.at)
         self.enclosing.push_back(pair[int64_t, uint64_t](instance, number(cursor)))
         return 0
 

@@ -205,7 +205,7 @@ cdef class TextDecoder(Decoder):
         if total_at == start or not is_number(total_at, stop, UINT64_MAX, &total):
             self.fail("expected a count that is not negative, or an inlinee's NAME:TOTAL")
         if self.enclosing.size() > MAX_DEPTH:
-            self.fail("functions are inlined more than 10,000 deep")
+            self.fail("functions are inlined more than 4,000 deep")
         cdef int64_t name = self.intern(start, total_at - 1)
         self.enclosing.push_back(self.instances.add(self.enclosing.back(), site, name, total))
         self.closed_indent = 0
