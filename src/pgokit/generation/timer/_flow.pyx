@@ -118,7 +118,7 @@ cdef class Circulation:
         """Dijkstra's search. It finds a shortage, since no flow at all is a circulation too."""
         cdef priority_queue[pair[double, int64_t]] nearest
         cdef int64_t node, other, move
-        cdef double distance, further
+        cdef double distance, step, further
         self.touched.assign(1, source)
         self.distance[source] = 0
         nearest.push(pair[double, int64_t](0, source))
@@ -133,7 +133,8 @@ cdef class Circulation:
             for move in self.moves_from[node]:
                 other = self.start_of(move ^ 1)
                 # Only rounding can make the step negative.
-                further = distance + max(self.moves[move].cost + self.potential[node] - self.potential[other], 0)
+                step = self.moves[move].cost + self.potential[node] - self.potential[other]
+                further = distance + max(step, 0)
                 if self.moves[move].room and further < self.distance[other]:
                     if self.distance[other] == INFINITY:
                         self.touched.push_back(other)

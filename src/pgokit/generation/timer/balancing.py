@@ -20,6 +20,8 @@ _RESOLUTION = 2.0**36
 _JUMP_PRICE = 1e-9
 # How much dearer than running a block it is to claim that a jump table leads there.
 _TABLE_PRICE = 10
+# A `switch` leaves its function only for a `.cold` part. That is priced as so many unsampled instructions.
+_SWITCH_EXIT_PRICE = 100.0
 _EFFORT_BETWEEN_SIGNALS = 1 << 20
 
 
@@ -44,7 +46,7 @@ def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
     arcs = [
         _Arcs(tops + count * link, tops + count * (link + 1), *each) for link, each in enumerate(evidence)
     ]
-    # Each function also has a node for the rest of the program, and one for its jump tables.
+    # Each function also has a node for the rest of the program, and one for its unread jump tables.
     outside = count * (len(evidence) + 1) + 2 * blocks.function
     arcs += _edges(blocks, arcs[-1].head, outside, outside + 1, evidence[0])
     columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
@@ -60,22 +62,25 @@ def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
 
 def _edges(blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidence) -> list[_Arcs]:
     tops, falls_to, jumps_to = np.arange(len(blocks)), blocks.falls_to, blocks.jumps_to
-    falls, jumps, dispatches = falls_to != NONE, jumps_to != NONE, blocks.exit == Kind.INDIRECT_JUMP
+    falls, jumps, is_switch = falls_to != NONE, jumps_to != NONE, np.isin(tops, blocks.switch)
+    dispatches = (blocks.exit == Kind.INDIRECT_JUMP) & ~is_switch
     is_tail_call = (blocks.leaves_for != 0) & ~blocks.is_call
     leaves = (~falls & ~jumps) | is_tail_call
 
-    # What nothing leads to is a case of a jump table, a landing pad, or the way back from a `.cold` part.
+    # What nothing leads to is a case of an unread table, a landing pad, or the way back from a `.cold` part.
     is_entered = np.isin(blocks.first, blocks.leaves_for)
     is_entered[blocks.entries] = True
-    is_orphan = ~is_entered & ~np.isin(tops, [falls_to, jumps_to])
+    is_orphan = ~is_entered & ~np.isin(tops, np.concatenate([falls_to, jumps_to, blocks.case]))
     has_table = np.isin(blocks.function, blocks.function[dispatches])
     is_entered |= is_orphan & ~has_table
     may_be_case = has_table & (is_orphan | (own.wanted > 0))
     case_prices = np.where(is_orphan, 0, _TABLE_PRICE * own.price)
+    leaving_prices = is_switch * _SWITCH_EXIT_PRICE
     return [
         _Arcs(bottoms[falls], falls_to[falls]),
         _Arcs(bottoms[jumps], jumps_to[jumps], price=_JUMP_PRICE),
-        _Arcs(bottoms[leaves], outside[leaves]),
+        _Arcs(bottoms[blocks.switch], blocks.case, price=_JUMP_PRICE),
+        _Arcs(bottoms[leaves], outside[leaves], price=leaving_prices[leaves]),
         _Arcs(outside[is_entered], tops[is_entered]),
         _Arcs(bottoms[dispatches], tables[dispatches]),
         _Arcs(tables[may_be_case], tops[may_be_case], price=case_prices[may_be_case]),

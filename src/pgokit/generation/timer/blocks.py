@@ -10,6 +10,7 @@ from pgokit.binary.elf import Machine
 from pgokit.binary.instructions import Instructions, Kind
 from pgokit.binary.program import Program
 from pgokit.core.columns import I64, U8, U64, Bool, find_sorted
+from pgokit.generation.timer.switches import read_switches
 
 NONE = -1
 
@@ -31,6 +32,7 @@ class Blocks:
         exit: The kind of its last instruction.
         target: Where that calls or jumps, or 0.
         function: Numbered from 0. A function's blocks are adjacent, and the first is its entry.
+        switch, case: For each edge of a jump table that could be read, its two blocks.
     """
 
     first: U64
@@ -40,6 +42,8 @@ class Blocks:
     exit: U8
     target: U64
     function: I64
+    switch: I64
+    case: I64
 
     @classmethod
     def around(cls, program: Program, addresses: U64) -> Self:
@@ -49,7 +53,8 @@ class Blocks:
         is_entry = np.isin(code.address, program.function_symbols.address)
         is_entry |= np.isin(code.address, code.target[code.kind == Kind.CALL])
         is_entry |= code.address != _after(ends, 0)
-        is_named = is_entry | np.isin(code.address, code.target)
+        switches, cases = read_switches(program, code, is_entry)
+        is_named = is_entry | np.isin(code.address, code.target) | np.isin(code.address, cases)
         is_padding = _find_padding(program, code, is_named)
         is_first = is_named | (_after(code.kind, 0) != Kind.PLAIN) | _after(is_padding, False)
         firsts = np.flatnonzero(is_first)
@@ -63,6 +68,8 @@ class Blocks:
             code.kind[lasts],
             code.target[lasts],
             np.cumsum(is_entry[firsts]) - 1,
+            find_sorted(code.address[lasts], switches),
+            find_sorted(code.address[firsts], cases),
         )
 
     def __len__(self) -> int:
@@ -92,6 +99,11 @@ class Blocks:
     def leaves_for(self) -> U64:
         """The address that it calls, or jumps to in another function, or 0."""
         return np.where(self.jumps_to == NONE, self.target, np.uint64(0))
+
+    @property
+    def direct_sites(self) -> I64:
+        """The blocks that always end in a call or a tail call to a known address."""
+        return np.flatnonzero((self.leaves_for != 0) & (self.exit != Kind.CONDITIONAL_JUMP))
 
     def holding(self, addresses: U64) -> I64:
         """The block around each address, or NONE."""

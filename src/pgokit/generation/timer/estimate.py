@@ -11,7 +11,8 @@ from pgokit.binary.program import Program
 from pgokit.core.columns import F64, U64, find_sorted
 from pgokit.generation.timer.balancing import Evidence, balance
 from pgokit.generation.timer.blocks import NONE, Blocks
-from pgokit.generation.timer.calls import direct_sites, estimate_calls
+from pgokit.generation.timer.calls import estimate_calls
+from pgokit.generation.timer.unseen import with_unseen_paths
 from pgokit.recording.counts import BranchCounts, PairCounts, TimerCounts
 
 # One sample stands for this many instructions. Only ratios matter, but counts are whole numbers.
@@ -40,9 +41,11 @@ def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCount
     for _ in range(_CALL_ROUNDS):
         runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)])
     # Control may have got to a sampled block in a way that the graph lacks.
-    runs = np.where(runs > 0, runs, own.wanted)
+    runs = with_unseen_paths(blocks, np.where(runs > 0, runs, own.wanted), counts.calls.first)
     return BranchCounts(
-        _whole(blocks.first, blocks.last, runs), _whole(*estimate_calls(blocks, runs, counts.calls)), samples
+        _whole(blocks.first, blocks.last, runs),
+        _whole(*estimate_calls(program, blocks, runs, counts.calls)),
+        samples,
     )
 
 
@@ -56,7 +59,7 @@ def _evidence_of_samples(blocks: Blocks, samples: PairCounts) -> Evidence:
 
 def _evidence_of_calls(blocks: Blocks, runs: F64) -> tuple[Evidence, Evidence]:
     """A function is entered as often as it is called, so each side's estimate is evidence for the other."""
-    sites = direct_sites(blocks)
+    sites = blocks.direct_sites
     callees = find_sorted(blocks.first, blocks.target[sites])
     sites, callees = sites[callees != NONE], callees[callees != NONE]
     called = np.bincount(callees, runs[sites], len(blocks)).astype(np.float64)
