@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import resource
 import shutil
 import subprocess
@@ -10,13 +11,17 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from setup import DIRECTIVES
+import Cython
+
+from setup import DIRECTIVES, SUPPORT_MODULE
 
 ROOT = Path(__file__).parents[1]
 # Optimising makes the build several times longer, and the time goes to Python anyway.
 FLAGS = (
-    "-std=c++17 -O0 -g1 -fPIC -shared "
-    "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    "-std=c++17 -O0 -g1 -w -DNDEBUG -fPIC -shared -shared-libasan "
+    "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS "
+    # Cython calls a subclass's methods through pointers of the base class's type.
+    "-fno-sanitize=function,vptr"
 )
 # No seed is over 64 KiB, so a larger allocation than this came from a count that nobody checked.
 ASAN_OPTIONS = (
@@ -34,6 +39,7 @@ def build(work, jobs):
     )
     cache.mkdir(exist_ok=True)
     largest_first = sorted(site.rglob("*.pyx"), key=lambda source: -source.stat().st_size)
+    largest_first.append(site.joinpath(*SUPPORT_MODULE.split(".")).with_suffix(".pyx"))
     with ThreadPoolExecutor(jobs) as pool:
         used = set(pool.map(lambda source: _build_kernel(source, site, cache), largest_first))
     for stale in set(cache.iterdir()) - used:
@@ -42,7 +48,8 @@ def build(work, jobs):
 
 
 def environment(site):
-    runtimes = (_output("g++", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so"))
+    names = f"libclang_rt.asan-{platform.machine()}.so", "libstdc++.so"
+    runtimes = (_output(_compiler(), f"-print-file-name={name}") for name in names)
     return os.environ | {
         "PYTHONPATH": os.pathsep.join(map(str, (site, ROOT, ROOT / "tests"))),
         "LD_PRELOAD": " ".join(runtimes),
@@ -62,25 +69,31 @@ def allow_shadow_memory():
 
 
 def _build_kernel(source, site, cache):
-    package = site / "pgokit" / source.relative_to(site / "pgokit").parts[0]
-    folders = {package, site / "pgokit/core"}
+    """A source that does not exist stands for the support code that Cython writes for all kernels."""
+    folders = {source.parent, site / "pgokit" / source.relative_to(site).parts[1], site / "pgokit/core"}
     included = sorted(
-        path for top in folders for kind in ("pxd", "pxi", "hpp") for path in top.rglob(f"*.{kind}")
+        path for top in folders for kind in ("pxd", "pxi", "hpp") for path in top.glob(f"*.{kind}")
     )
-    digest = hashlib.sha256(f"{FLAGS} {DIRECTIVES} {sys.version} {source}".encode())
-    for path in (source, *included):
+    digest = hashlib.sha256(f"{FLAGS} {DIRECTIVES} {sys.version} {Cython.__version__} {source}".encode())
+    for path in (source, *included) if source.exists() else ():
         digest.update(path.read_bytes())
-    library = cache / f"{source.stem}-{digest.hexdigest()[:16]}.so"
+    library, translated = cache / f"{source.stem}-{digest.hexdigest()[:16]}.so", source.with_suffix(".cpp")
     if not library.exists():
         directives = ",".join(f"{name}={value}" for name, value in DIRECTIVES.items())
-        _output(sys.executable, "-m", "cython", "--cplus", "-I", site, "-X", directives, source)
-        headers = sysconfig.get_paths()["include"]
-        draft = library.with_suffix(".tmp")
-        _output("g++", *FLAGS.split(), f"-I{site}", f"-I{headers}", source.with_suffix(".cpp"), "-o", draft)
+        job = ("--shared", SUPPORT_MODULE, source) if source.exists() else ("--generate-shared", translated)
+        _output(sys.executable, "-m", "cython", "--cplus", "-I", site, "-X", directives, *job)
+        headers, draft = sysconfig.get_paths()["include"], library.with_suffix(".tmp")
+        _output(_compiler(), *FLAGS.split(), f"-I{site}", f"-I{headers}", translated, "-o", draft)
         draft.rename(library)
     shutil.copy(library, source.with_suffix(".so"))
     return library
 
 
+def _compiler():
+    """clang builds these in half the time that GCC takes."""
+    return shutil.which("clang++-22") or shutil.which("clang++") or sys.exit("fuzzing needs clang++")
+
+
 def _output(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    return sys.exit(f"{command[0]} failed") if done.returncode else done.stdout.strip()

@@ -9,12 +9,17 @@ from pgokit.core.errors import InputError, warn
 from pgokit.core.source import Bytes
 from pgokit.sample.formats.gcov import layout as gcov
 from pgokit.sample.formats.gcov._walk import walk
-from pgokit.sample.tables import NONE, Instances, Lines, Rows, Targets, locations, subtree_sums
+from pgokit.sample.tables import NONE, Instances, Lines, Rows, Targets, locations, path_sums, subtree_sums
+
+# As for LLVM's formats.
+_MAX_DEPTH = 4000
 
 
 def decode(data: Bytes, path: str) -> Rows:
     parser = _first_that_fits(data, path)
     rows = parser.rows
+    if path_sums(rows.instances.parent, rows.instances.parent != NONE).max(initial=0) > _MAX_DEPTH:
+        raise InputError(path, f"functions are inlined more than {_MAX_DEPTH:,} deep")
     if parser.has_extras:
         warn(f"{path}: source file names and timestamps are not kept; functions of one name are added up")
     if parser.layout.version == gcov.LEGACY_VERSION:
