@@ -14,6 +14,7 @@ from pgokit.cli.console import print_json, say
 from pgokit.core.errors import InputError, UsageError
 from pgokit.core.source import Source
 from pgokit.fleet.parts import Entry
+from pgokit.generation.gcc import gcc_format, is_built_by_gcc
 from pgokit.generation.pipeline import Generated
 from pgokit.sample.formats.encoding import FORMATS, Encoding
 
@@ -135,6 +136,8 @@ def _sample_profiles(
         )
         if not arguments.json:
             say(f"wrote {output}: {result.ledger}")
+            if not arguments.format and is_built_by_gcc(result.code):
+                say(f"pgokit: note: GCC built {result.code.program.path}, and reads only --format gcc")
     if arguments.json and written:
         print_json(written if len(programs) > 1 else written[0])
     return 0 if len(written) == len(programs) else 1
@@ -143,8 +146,6 @@ def _sample_profiles(
 def _write(generated: Generated, output: str, encoding: Encoding, compiler: str | None) -> None:
     format = encoding.format
     if format == "gcc":
-        from pgokit.generation.gcc import gcc_format
-
         format = gcc_format(generated.code)
     profile = generating.as_profile(generated)
     profile.write(output, format=format, compiler=compiler, md5=encoding.md5, compress=encoding.compress)

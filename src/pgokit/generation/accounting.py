@@ -119,7 +119,7 @@ def warn_of_build_flags(code: SampledCode) -> None:
     if not code.by_probes and program.debug_info.built_for_profiling() is False:
         warn(
             f"{program.path} was built without -fdebug-info-for-profiling (rustc: "
-            "-Zdebuginfo-for-profiling), so blocks on one line share a count "
+            "-Zdebug-info-for-profiling), so blocks on one line share a count "
             "and inlined C++ functions may not be recognised"
         )
 

@@ -67,6 +67,10 @@ def gcc_format(code: SampledCode) -> str:
     return _Release.numbered(_major_release(code) or 12).format
 
 
+def is_built_by_gcc(code: SampledCode) -> bool:
+    return not code.by_probes and _major_release(code) is not None
+
+
 def gcc_profile(code: SampledCode, counts: Counts, options: Options) -> SampleTables:
     major = _major_release(code)
     if not major and len(counts.ranges):
