@@ -1,14 +1,4 @@
-"""LLVM's unsymbolized profile: counts by address, as text.
-
-    [main:1 @ foo]      a context, in context profiles only; by probes it reads [0x11a0 @ 0x1208]
-      2                 how many ranges follow
-      1150-1170:25      first and last instruction, and count
-      1180-1184:3
-      1                 how many branches follow
-      1170->1150:24     source and target, and count
-
-Addresses count from a base that the file does not state.
-"""
+"""LLVM's unsymbolized profile: counts by address, as text. docs/profgen.md shows the layout."""
 
 import codecs
 import re
