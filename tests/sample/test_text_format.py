@@ -44,6 +44,7 @@ def test_how_it_was_saved_changes_nothing(tmp_path, way):
         ("f:1:1\n 1: 5.5\n", 2, "whole number"),
         ("f:1:1\n 1:\n", 2, "then COUNT"),
         ("f:1:1\r\n 1: 5 g\r\n", 2, "NAME:COUNT"),
+        ("f:1:1\r 1: 5\r", 1, "carriage return"),
         ("f:1:1\n\t1: 5\n", 2, "tab"),
         ("f:1:1\n !Checksum: 5\n", 2, "expected !CFGChecksum"),
         ("f:1:1\n !CFGChecksum: 5\n 1: 5\n", 3, "must come before"),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import replace
 from itertools import chain, islice, repeat
 from operator import index
 from pathlib import Path
@@ -12,6 +13,7 @@ from pgokit.api.kinds import Kind, detect_kind
 from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import UsageError
 from pgokit.core.source import Progress, Source, StrPath
+from pgokit.core.threads import thread_count
 from pgokit.fleet.parts import Entry
 from pgokit.fleet.profiles import ProfileJob
 from pgokit.fleet.summing import OnBadInput, Spread, add_up
@@ -29,6 +31,7 @@ Input: TypeAlias = "StrPath | SampleProfile | HeapProfile"
 
 MERGED_KINDS = (Kind.SAMPLE_PROFILE, *HEAP_KINDS)
 
+_INPUTS_PER_WORKER = 100
 _KINDS_APART = "sample profiles and heap profiles cannot be merged"
 
 
@@ -103,7 +106,14 @@ def is_heap_merge(first: object, others: Iterable[object]) -> bool:
 
 def merge_samples(entries: Iterable[Entry], spread: Spread) -> SampleProfile:
     """Adds up weighted inputs, each a path, an unread Source or a profile."""
-    return SampleProfile._of(add_up(ProfileJob(_rows_of), entries, spread).merged())
+    return SampleProfile._of(add_up(ProfileJob(_rows_of), entries, _thrifty(spread, entries)).merged())
+
+
+def _thrifty(spread: Spread, entries: Iterable[Entry]) -> Spread:
+    """Each worker builds a sum as large as the result, which only a long run of inputs pays for."""
+    if spread.threads is not None or spread.executor is not None or not isinstance(entries, Sized):
+        return spread
+    return replace(spread, threads=max(1, min(thread_count(), len(entries) // _INPUTS_PER_WORKER)))
 
 
 def _rows_of(item: object) -> Rows:

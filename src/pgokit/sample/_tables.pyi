@@ -25,9 +25,11 @@ class Forest:
         """Empties the forest into columns, named as `add` names them."""
 
 class Tally:
-    """Adds up counts by (owner, location)."""
+    """Adds up counts by (owner, location). The owner is the instance's node, above any name's 32 bits."""
 
-    def add(self, owner: I64, location: U64, count: U64, weight: int) -> None: ...
+    def add(
+        self, nodes: I64, instance: I64, name: I64 | None, location: U64, count: U64, weight: int
+    ) -> None: ...
     def drain(self) -> tuple[I64, U64, U64]: ...
 
 def sort_rows(group: I64, major: U64, minor: U64 | None) -> I64:

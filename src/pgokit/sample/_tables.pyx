@@ -90,22 +90,27 @@ cdef class Tally:
 
     def add(
         self,
-        const int64_t[::1] owner,
+        const int64_t[::1] nodes,
+        const int64_t[::1] instance,
+        const int64_t[::1] name,
         const uint64_t[::1] location,
         const uint64_t[::1] count,
         uint64_t weight,
     ):
         cdef Py_ssize_t row
         cdef size_t number = 0
+        cdef bint has_names = name is not None
+        cdef uint64_t owner
         with nogil:
-            for row in range(owner.shape[0]):
+            for row in range(instance.shape[0]):
+                owner = nodes[instance[row]] << 32 | name[row] if has_names else nodes[instance[row]]
                 number += 1
                 if not (
                     number < self.index.size()
-                    and self.index.key(number, 0) == <uint64_t>owner[row]
+                    and self.index.key(number, 0) == owner
                     and self.index.key(number, 1) == location[row]
                 ):
-                    number = self.index.intern(owner[row], location[row])
+                    number = self.index.intern(owner, location[row])
                 if number == self.counts.size():
                     self.counts.push_back(0)
                 add_weighted(&self.counts[number], count[row], weight)

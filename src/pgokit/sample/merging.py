@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgokit.core.columns import I64, MAX_COUNT
+from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import InputError, warn
 from pgokit.core.text import counted
 from pgokit.sample import _tables
@@ -16,6 +16,7 @@ _EXCLUSIVE_TRAITS = {
     Trait.PROBES: ("pseudo probes", "line offsets", "merge only profiles of builds of one kind"),
     Trait.CONTEXTS: ("calling contexts", "no calling contexts", "nest or flatten the contexts first"),
 }
+_LARGE_BLOCK = 24 << 20
 
 
 class Merger:
@@ -57,11 +58,11 @@ class Merger:
         if (only := self._only) is not None:
             self._only = None
             return only
-        instance, location, count = self._lines.drain()
+        owners, location, count = self._lines.drain()
         return Rows(
             self._names.names(),
             drain_instances(self._instances),
-            Lines(instance=instance, location=location, count=count),
+            Lines(instance=owners, location=location, count=count),
             _drain_targets(self._calls),
             _drain_targets(self._vtables),
             drain_contexts(self._contexts),
@@ -77,13 +78,17 @@ class Merger:
         return tables
 
     def _hash(self, rows: Rows, weight: int) -> None:
+        # Once glibc has seen so large a block freed, it reuses one input's memory for the next. Otherwise it
+        # returns each column to the system, and a quarter of the time goes on page faults.
+        np.empty(_LARGE_BLOCK, np.uint8)
         name_ids = number_names(self._names, rows.names, np.arange(len(rows.names)))
         context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
         nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
-        self._lines.add(nodes[rows.lines.instance], rows.lines.location, rows.lines.count, weight)
+        self._lines.add(nodes, rows.lines.instance, None, rows.lines.location, rows.lines.count, weight)
         for tally, targets in ((self._calls, rows.calls), (self._vtables, rows.vtables)):
-            owners: I64 = nodes[targets.instance] << 32 | name_ids[targets.name]
-            tally.add(owners, targets.location, targets.count, weight)
+            tally.add(
+                nodes, targets.instance, name_ids[targets.name], targets.location, targets.count, weight
+            )
 
     def _take_traits(self, rows: Rows, label: str) -> None:
         if self._first is None:

@@ -5,6 +5,9 @@ class Malformed(Exception):
     """Its `args` are the problem and where it is: a line number in text, or else an offset in the data."""
 
 class Decoder:
+    def expect(self, rows: int) -> None:
+        """Makes room for so many more instances and lines, which saves moving them as they come."""
+
     def finish(self) -> dict[str, dict[str, Integers]]:
         """The columns of each table of `Rows`."""
 

@@ -48,13 +48,14 @@ cdef class Column:
 
     cdef inline int push(self, uint64_t word) except -1 nogil:
         if self.size == self.capacity:
-            self.grow()
+            self.reserve(max(<size_t>256, 2 * self.capacity))
         self.words[self.size] = word
         self.size += 1
         return 0
 
-    cdef int grow(self) except -1 nogil:
-        cdef size_t capacity = max(<size_t>256, 2 * self.capacity)
+    cdef int reserve(self, size_t capacity) except -1 nogil:
+        if capacity <= self.capacity:
+            return 0
         cdef void *words = realloc(self.words, 8 * capacity)
         if words == NULL:
             raise MemoryError()
@@ -98,11 +99,13 @@ cdef class InstanceRows:
         return words
 
     cdef columns(self):
+        context = np.full(self.parent.size, NONE, np.int64)
+        context[: self.context.size] += self.context.array("i8")
         return {
             "parent": self.parent.array("i8"),
             "site": self.site.array("u8"),
             "name": self.name.array("i8"),
-            "context": self.sparse(self.context).view("i8") - 1,
+            "context": context,
             "total": self.total.array("u8"),
             "head": self.sparse(self.head),
             "checksum": self.sparse(self.checksum),
@@ -141,6 +144,14 @@ cdef class Decoder:
     def __init__(self):
         self.instances = InstanceRows()
         self.lines, self.calls, self.vtables = CountRows(), CountRows(), CountRows()
+
+    def expect(self, size_t rows):
+        cdef InstanceRows instances = self.instances
+        cdef Column column
+        for column in (instances.parent, instances.site, instances.name, instances.total):
+            column.reserve(column.size + rows)
+        for column in (self.lines.instance, self.lines.location, self.lines.count):
+            column.reserve(column.size + rows)
 
     def finish(self):
         nodes = np.empty((3, self.contexts.size()), np.uint64)

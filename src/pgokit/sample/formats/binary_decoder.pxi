@@ -8,6 +8,13 @@ cdef inline uint64_t number(Cursor *cursor) except? 0xffffffffffffffff nogil:
     if cursor.at < cursor.end and cursor.data[cursor.at] < 0x80:
         cursor.at += 1
         return cursor.data[cursor.at - 1]
+    if remaining(cursor) > 1 and cursor.data[cursor.at + 1] < 0x80:
+        cursor.at += 2
+        return cursor.data[cursor.at - 1] << 7 | cursor.data[cursor.at - 2] & 0x7f
+    return long_number(cursor)
+
+
+cdef uint64_t long_number(Cursor *cursor) except? 0xffffffffffffffff nogil:
     cdef size_t left = remaining(cursor)
     cdef uint64_t value = read_uleb(cursor)
     if cursor.failed:

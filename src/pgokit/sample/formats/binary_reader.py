@@ -19,6 +19,8 @@ from pgokit.sample.summary import Percentile, Summary
 from pgokit.sample.tables import NO_TRAITS, Instances, Name, Rows, Trait, follow, path_sums
 
 _DAMAGED = "the file is damaged or cut short, so copy or make it again"
+# A little under what real profiles take for each instance, and for each line.
+_BYTES_PER_ROW = 12
 _KNOWN_SECTIONS = frozenset(Section)
 
 
@@ -190,6 +192,7 @@ class BinaryReader:
     def _read_bodies(self, data: memoryview, at: int) -> None:
         spans, self._spans = self._spans, None
         if spans is None:
+            self._decoder.expect(len(data) // _BYTES_PER_ROW)
             while at < len(data):
                 at = self._decoder.read_bodies(data, at, STEP)
         for start, stop in spans or ():

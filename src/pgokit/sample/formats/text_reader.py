@@ -20,6 +20,8 @@ def read_text(text: Bytes, path: str) -> Rows:
             at = decoder.feed(text, at, STEP)
     except _decoding.Malformed as error:
         problem, line = error.args
+        if b"\r" in _line(text, line):
+            problem = "a carriage return alone does not end a line, so save the file with LF or CRLF"
         raise InputError(path, f"{problem}, found {_quote(text, line)}", line=line) from None
     if unspaced := decoder.unspaced_lines:
         others = f" and in {len(unspaced) - 1:,} more lines" if len(unspaced) > 1 else ""
@@ -47,6 +49,10 @@ def _with_base_contexts(rows: Rows) -> Rows:
     return replace(rows, instances=instances.replace(context=context), contexts=contexts)
 
 
+def _line(text: Bytes, number: int) -> bytes:
+    return bytes(text).split(b"\n", number)[number - 1].strip()
+
+
 def _quote(text: Bytes, line_number: int) -> str:
-    line = bytes(text).split(b"\n", line_number)[line_number - 1].strip().decode(errors="replace")
+    line = _line(text, line_number).decode(errors="replace")
     return repr(line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "...")
