@@ -189,14 +189,17 @@ def read_stack_array(
     const uint8_t[::1] data, size_t begin, size_t end,
     const int64_t[::1] cells, const int64_t[::1] starts, int64_t frame_count,
 ):
-    cdef int64_t row, at, count = starts.shape[0] - 1
+    cdef int64_t step, row, at, count = starts.shape[0] - 1
     result = np.empty(starts[count], np.uint32)
     cdef uint32_t[::1] items = result
+    # Neighbours in the array share their ends, so in that order nearly every cell is in the cache.
+    cdef const int64_t[::1] order = np.argsort(cells)
     cdef Cursor cursor
     cdef int32_t cell
     with nogil:
-        for row in range(count):
-            poll(row)
+        for step in range(count):
+            poll(step)
+            row = order[step]
             cursor = cursor_in(data, begin + 4 * (cells[row] + 1), end)
             for at in range(starts[row], starts[row + 1]):
                 cell = read_u32(&cursor)
