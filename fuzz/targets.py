@@ -47,7 +47,7 @@ _SAMPLE_PROFILE = (
     *(f"pgokit merge input -o out --format {format}" for format in ("text", "binary", "gcc")),
     "pgokit merge input -o out --md5 --compress --nest --merge-cold --trim-cold",
     "pgokit merge input -o out --flatten",
-    "pgokit-profdata show --sample --all-functions --show-detailed-summary --hot-func-list input",
+    "pgokit-profdata show --sample --all-functions --hot-func-list input",
     "pgokit-profdata show --sample --show-format=json input",
     "pgokit-profdata show --sample --show-sec-info-only input",
     "pgokit-profdata overlap --sample input original",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pgokit.binary import _scan
 from pgokit.core.errors import InputError
-from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes, Source, StrPath
+from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes, Source, StrPath, inflation_limit
 
 Records: TypeAlias = NDArray[np.void]
 
@@ -225,7 +225,7 @@ class ElfFile:
     def _inflate(self, section: Section, packed: memoryview, method: int, size: int) -> memoryview:
         if method not in (_ZLIB, _ZSTD):
             raise self.damaged(f"section {section.name} is compressed by an unknown method ({method})")
-        if size > max(MAX_DECOMPRESSED_SIZE, _MAX_RATIO * len(packed)):
+        if size > max(inflation_limit(len(packed)), _MAX_RATIO * len(packed)):
             raise self.damaged(f"section {section.name} claims to hold {size:,} bytes")
         # The buffer grows with the data, so a false size allocates nothing.
         whole = bytearray()
@@ -248,11 +248,11 @@ def _inflate_xz(source: Source) -> bytes:
 
     stream = lzma.LZMADecompressor(memlimit=MAX_DECOMPRESSED_SIZE)
     try:
-        whole = stream.decompress(source.contents(), MAX_DECOMPRESSED_SIZE // 2)
+        whole = stream.decompress(packed := source.contents(), inflation_limit(len(packed)) // 2)
     except lzma.LZMAError as error:
         raise InputError(source.name, f"the compressed data is damaged ({error})") from error
     if not stream.eof:
-        problem = "the compressed data is cut short, or inflates to more than 1 GiB"
+        problem = "the compressed data is cut short, or inflates too far"
         raise InputError(source.name, problem, hint="decompress it first")
     return whole
 

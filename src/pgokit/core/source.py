@@ -21,11 +21,16 @@ Bytes: TypeAlias = bytes | bytearray | memoryview | mmap.mmap
 Progress: TypeAlias = Callable[[int, int | None], None]
 
 HEAD_SIZE = 1 << 16
-# For anything inflated into memory at once. Streamed recordings have no limit.
 MAX_DECOMPRESSED_SIZE = 2 << 30
+INFLATION_RULE = "the limit is 2 GiB, and past 256 MiB also 200 times the compressed size"
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def inflation_limit(packed_size: int) -> int:
+    """For anything inflated into memory at once. Real files shrink 5 to 30 times. Recordings are streamed."""
+    return min(max(200 * packed_size, 256 << 20), MAX_DECOMPRESSED_SIZE)
 
 
 class Source:
@@ -50,7 +55,8 @@ class Source:
         with self._reading(), contextlib.ExitStack() as opened:
             file = _standard_input() if from_stdin else opened.enter_context(_open(self.path))
             self.head = file.read(HEAD_SIZE)
-            self._stream = io.BufferedReader(_Rejoined(self.head, cast(io.BufferedIOBase, file)))
+            self._stored = _Rejoined(self.head, cast(io.BufferedIOBase, file))
+            self._stream = io.BufferedReader(self._stored)
             self._compressed = self.head.startswith((_GZIP_MAGIC, _ZSTD_MAGIC))
             if self._compressed:
                 inflated = _inflating(self._stream, self.head)
@@ -59,7 +65,7 @@ class Source:
             elif not from_stdin and (status := _status(file)) and stat.S_ISREG(status.st_mode):
                 self.size, self.descriptor = status.st_size, file.fileno()
             if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                text = self._stream.read().decode("utf-16", "replace").encode()
+                text = str(self.contents(), "utf-16", "replace").encode()
                 self.head, self.size, self.descriptor = text[:HEAD_SIZE], None, None
                 self._stream = io.BufferedReader(_Rejoined(b"", io.BytesIO(text)))
             self._opened = opened.pop_all()
@@ -77,8 +83,9 @@ class Source:
             whole = bytearray()
             while block := self._stream.read(1 << 20):
                 whole += block
-                if self._compressed and len(whole) > MAX_DECOMPRESSED_SIZE:
-                    raise InputError(self.name, "inflates to more than 2 GiB", hint="decompress it first")
+                if self._compressed and len(whole) > inflation_limit(self._stored.bytes_read):
+                    problem = f"inflates too far: {INFLATION_RULE}"
+                    raise InputError(self.name, problem, hint="decompress it first")
             return whole
 
     def close(self) -> None:
@@ -133,12 +140,15 @@ class _Rejoined(io.RawIOBase):
 
     def __init__(self, taken: bytes, rest: io.BufferedIOBase) -> None:
         self._taken, self._rest = io.BytesIO(taken), rest
+        self.bytes_read = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._taken.readinto(buffer) or self._rest.readinto(buffer)
+        count = self._taken.readinto(buffer) or self._rest.readinto(buffer)
+        self.bytes_read += count
+        return count
 
 
 class _ZstdFrames(io.RawIOBase):

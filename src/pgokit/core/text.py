@@ -9,7 +9,7 @@ from pgokit.core.source import Source, StrPath
 def significant_lines(path: StrPath) -> list[tuple[int, bytes]]:
     """The number and the stripped text of each line that is neither blank nor a `#` comment."""
     with Source(path) as source:
-        text = bytes(source.contents())
+        text = source.head if b"\0" in source.head else bytes(source.contents())
     if b"\0" in text:
         raise InputError(source.name, "is not a text file in ASCII or UTF-8")
     lines = enumerate(map(bytes.strip, text.removeprefix(codecs.BOM_UTF8).splitlines()), 1)

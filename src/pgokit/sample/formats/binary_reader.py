@@ -8,7 +8,7 @@ import numpy as np
 
 from pgokit.core.columns import I64
 from pgokit.core.errors import InputError, warn
-from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes
+from pgokit.core.source import INFLATION_RULE, Bytes, inflation_limit
 from pgokit.sample.formats import _decoding, sections
 from pgokit.sample.formats._decoding import Malformed
 from pgokit.sample.formats.decoded import STEP, decoded_rows, with_metadata
@@ -217,8 +217,8 @@ class BinaryReader:
 
 def _inflated(data: memoryview) -> memoryview:
     (size, packed_size), at = read_integers(data, 0, 2)
-    if size > MAX_DECOMPRESSED_SIZE:
-        raise Malformed(f"the data would inflate to {size:,} bytes, and the limit is 2 GiB", 0)
+    if size > inflation_limit(len(data)):
+        raise Malformed(f"the data would inflate to {size:,} bytes; {INFLATION_RULE}", 0)
     inflater, whole = zlib.decompressobj(), bytearray()
     packed, step = data[at : at + packed_size], 1 << 16
     try:
