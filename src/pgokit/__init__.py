@@ -11,8 +11,9 @@ from pgokit.core.errors import OutputError as OutputError
 from pgokit.core.errors import PgokitError as PgokitError
 from pgokit.core.errors import PgokitWarning as PgokitWarning
 from pgokit.core.errors import UsageError as UsageError
+from pgokit.core.version import VERSION as _VERSION
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 _EXPORTS = {
     "api.generating": ("generate", "generate_each"),

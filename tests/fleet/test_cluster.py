@@ -61,7 +61,7 @@ def _the_library_takes_its_executor(folder, cluster, pieces):
             pgokit.generate([*pieces, folder / "bad"], binary=LINES / "app", executor=executor)
         with pytest.raises(pgokit.PgokitError, match="cannot open the binary"):
             pgokit.generate(pieces, binary=folder / "app", executor=_Removing(executor, folder / "app"))
-        patch.setattr(pgokit, "__version__", "0.0.0")
+        patch.setattr("pgokit.fleet.tree.VERSION", "0.0.0")
         with pytest.raises(pgokit.PgokitError, match=r"a worker has pgokit .*; install 0\.0\.0"):
             pgokit.merge([LINES / "flat.txt"], executor=executor)
 

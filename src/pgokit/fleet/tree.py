@@ -16,10 +16,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple
 
-import pgokit
 from pgokit.core.errors import PgokitError
 from pgokit.core.source import Source, can_reopen
 from pgokit.core.threads import thread_count
+from pgokit.core.version import VERSION
 from pgokit.fleet import pools
 from pgokit.fleet.parts import Adder, Entry, Job, Part, T
 
@@ -39,8 +39,8 @@ class _Order(Generic[T]):
     job: Job[T]
     threads: int
     keep_going: bool
+    version: str
     folder: str = ""
-    version: str = dataclasses.field(default_factory=lambda: pgokit.__version__)
     # Set once the result is no longer wanted. Only threads of this process can be told.
     abandoned: threading.Event | None = None
 
@@ -54,7 +54,7 @@ class _Task(NamedTuple, Generic[T]):
 def parts_of(job: Job[T], entries: Sequence[Entry], spread: "Spread") -> Generator[Part[T]]:
     """Yields sums that cover the entries, in order."""
     with contextlib.ExitStack() as stack:
-        order = _Order(job, 1, spread.on_bad_input is not None)
+        order = _Order(job, 1, spread.on_bad_input is not None, VERSION)
         if (executor := spread.executor) is None:
             cores = thread_count(spread.threads)
             executor = stack.enter_context(pools.local_pool(cores, len(entries), may_fork=spread.may_fork))
@@ -142,8 +142,8 @@ def _blaming_workers(label: str) -> Iterator[None]:
 
 
 def _add_inputs(order: _Order[T], run: Sequence[Entry], first_number: int) -> Part[T]:
-    if order.version != pgokit.__version__:
-        raise PgokitError(f"a worker has pgokit {pgokit.__version__}; install {order.version} there, as here")
+    if order.version != VERSION:
+        raise PgokitError(f"a worker has pgokit {VERSION}; install {order.version} there, as here")
     adder = Adder(order.job, order.threads, order.folder)
     for number, entry in enumerate(run, first_number):
         adder.read(entry, number)
