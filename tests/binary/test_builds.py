@@ -116,6 +116,16 @@ def test_template_heavy_cpp(compiler, tmp_path):
     assert_same_as_llvm(tmp_path, binary, "--perfscript", recording("templates", binary))
 
 
+def test_data_within_a_sampled_function_is_reported(tmp_path):
+    (source := tmp_path / "data.c").write_text(
+        "int main(void) {\n  for (int round = 0; round < 999; round++)\n"
+        '    asm volatile("jmp 1f; .byte 0x06, 0xff, 0xff; 1:");\n}\n'
+    )
+    run("clang-22", "-O1", "-g", source, "-o", binary := tmp_path / "app")
+    _, messages = assert_same_as_llvm(tmp_path, binary, "--perfscript", trace(binary, period=53))
+    assert "app: 3 bytes of sampled" in messages
+
+
 def test_rust(tmp_path):
     binary = rust_program("-Csplit-debuginfo=packed")
     addresses = all_instructions(Program(binary)).address

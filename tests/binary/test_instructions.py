@@ -72,6 +72,15 @@ def test_random_x86_instructions(tmp_path):
     assert_same(decoded(path), theirs)
 
 
+def test_the_same_one_byte_opcodes_are_undecodable(tmp_path):
+    escapes = (0x0F, 0x62, 0x8F, 0xC4, 0xC5, 0xD5)
+    pairs = [(first, second) for first in range(256) for second in (0x09, 0x30, 0xD1, 0xE9, 0xFF)]
+    pairs += [(first, second) for first in range(0xD8, 0xE0) for second in range(256)]
+    code = b"".join(bytes(pair).ljust(SLOT, b"\x90") for pair in pairs if pair[0] not in escapes)
+    path = write_program(tmp_path / "app", code=code)
+    assert decoded(path).keys() == objdump(path).keys()
+
+
 def test_random_aarch64_instructions(tmp_path):
     chance = random.Random(3)
     words = [chance.getrandbits(32) for _ in range(10_000)]

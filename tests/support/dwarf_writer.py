@@ -1,4 +1,4 @@
-"""Writes small ELF files with any DWARF, for the encodings and faults that no compiler produces on request."""
+"""Writes small ELF files with any DWARF, for encodings and faults that no compiler produces on request."""
 
 import struct
 from dataclasses import dataclass, field

@@ -160,10 +160,6 @@ class Program:
     def has_debug_info(self) -> bool:
         return has_dwarf(self._files[-1])
 
-    @property
-    def debug_path(self) -> str | None:
-        return self._files[-1].path if self.has_debug_info else None
-
     @cached_property
     def debug_info(self) -> DebugInfo:
         """Raises an InputError that says how to get it, if there is none."""

@@ -14,12 +14,12 @@ cdef const char *ONE_BYTE = (
     b"................"
     b"xxVmppppzZbB...."
     b"bbbbbbbbbbbbbbbb"
-    b"BZxBmmmmmmmmmgmg"
+    b"BZxBmmmmmmmmgggg"
     b"..........x....."
     b"aaaa....bz......"
     b"bbbbbbbbvvvvvvvv"
     b"ggw.VVgge.w..bx."
-    b"ggggx.x.mmmmmmmm"
+    b"ggggx.x.gggggggg"
     b"bbbbbbbbzzxb...."
     b"pxpp..gg......gg"
 )
@@ -40,6 +40,17 @@ cdef const char *AFTER_0F = (
     b"mmmmmmmmmmmmmmmm"
     b"mmmmmmmmmmmmmmmm"
     b"mmmmmmmmmmmmmmmx"
+)
+# The x87 instructions that exist (+), a row to each opcode from d8: 8 that take memory, then 64 that do not.
+cdef const char *X87 = (
+    b"++++++++" b"++++++++++++++++++++++++++++++++++++++++++++++++++++++++++++++++"
+    b"+ ++++++" b"+++++++++++++++++               ++  ++  +++++++ ++++++++++++++++"
+    b"++++++++" b"++++++++++++++++++++++++++++++++         +                      "
+    b"++++ + +" b"++++++++++++++++++++++++++++++++  ++    ++++++++++++++++        "
+    b"++++++++" b"++++++++++++++++                ++++++++++++++++++++++++++++++++"
+    b"+++++ ++" b"++++++++        ++++++++++++++++++++++++++++++++                "
+    b"++++++++" b"++++++++++++++++         +      ++++++++++++++++++++++++++++++++"
+    b"++++++++" b"++++++++                        +       ++++++++++++++++        "
 )
 
 cdef enum:
@@ -162,6 +173,10 @@ cdef bint decode_group(Cursor *cursor, uint8_t opcode, Prefixes prefixes, Instru
     if opcode == 0xff:
         found.kind = INDIRECT_CALL if member in (2, 3) else INDIRECT_JUMP if member in (4, 5) else PLAIN
         return member != 7 and (in_memory or member not in (3, 5))
+    if opcode & 0xf8 == 0xd8:
+        return X87[72 * (opcode & 7) + (member if in_memory else 8 + (modrm & 63))] == b"+"
+    if opcode in (0x8c, 0x8e):  # moves of the six segment registers
+        return member < 6
     if opcode in (0xf6, 0xf7):
         return read_operands(cursor, immediate, prefixes, found) if member == 0 else member != 1
     if opcode in (0xc0, 0xc1, 0xd0, 0xd1, 0xd2, 0xd3):  # shifts
