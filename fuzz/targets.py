@@ -7,10 +7,15 @@ from fuzz import seeds
 
 
 class Target(NamedTuple):
-    """Every case runs the first command and, unless that refuses the file, some of the others."""
+    """Every case runs the first command and, unless that refuses the file, some of the others.
+
+    Attributes:
+        banned: Bytes that are taken out of each damaged file.
+    """
 
     seeds: Callable[[], Iterable[seeds.Seed]]
     commands: tuple[str, ...]
+    banned: bytes = b""
 
 
 _RECORDING = (
@@ -94,6 +99,8 @@ TARGETS = {
     "lists": Target(
         seeds.lists,
         ("pgokit merge @inputs --rename renames -o out --threads 1", "pgokit-profdata merge @flags -o out"),
+        # A damaged list must not name anything outside its own folder.
+        banned=b"/~.",
     ),
     "compressed": Target(seeds.compressed, ("pgokit show input",)),
 }

@@ -69,7 +69,9 @@ def _fuzz(name, salt, cases, folder):
     for number in cases:
         chance = random.Random(f"{name} {salt} {number}")
         seed = seeds[number % len(seeds)]
-        lay_out(seed, mutate(seed.files[seed.victim], seed.regions, chance), files)
+        lay_out(
+            seed, mutate(seed.files[seed.victim], seed.regions, chance).translate(None, target.banned), files
+        )
         (folder / "case").write_text(f"{number} {seed.name} {seed.victim}")
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
         command, *others = target.commands

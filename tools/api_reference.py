@@ -18,10 +18,7 @@ _INTRODUCTION = """\
 
 These names are all that is public; import them from `pgokit` itself. The library never prints or exits. It
 raises subclasses of `PgokitError`, and reports what it left out as a `PgokitWarning`.
-
-In signatures, `StrPath` is a `str` or an `os.PathLike`, `Paths` is one or a sequence of those, and `Progress`
-is called with the work done and its total, or `None` if that is not known. A path that is read may also be `-`
-or an [fsspec URL](fleet.md).
+A path that is read may also be `-`, or an [fsspec URL](fleet.md).
 """
 _SECTIONS = {
     "Functions": lambda thing: inspect.isfunction(thing),
@@ -42,7 +39,24 @@ def page():
     blocks = [_INTRODUCTION.strip(), "\n".join(["| Topic | Names |", "|---|---|", *index])]
     for title, listed in names.items():
         blocks += [f"## {title}", *(block for name in listed for block in _entry(name))]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    text = "\n\n".join(filter(None, blocks))
+    return f"{text}\n\n## Short names in signatures\n\nThese are not exported.\n\n{_code(_aliases(text))}\n"
+
+
+def _aliases(text):
+    """The type aliases that the page's signatures use, directly or through each other."""
+    known = {}
+    # Where two modules have an alias of one name, that of `api` is the one in public signatures.
+    for path in sorted(Path(pgokit.__file__).parent.rglob("*.py"), reverse=True):
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
+                known[node.target.id] = _type(node.value)
+    used, signatures = {}, " ".join(re.findall(r"```python(.*?)```", text, re.DOTALL))
+    while (
+        more := known.keys() & set(re.findall(r"\w+", " ".join([signatures, *used.values()]))) - used.keys()
+    ):
+        used |= {name: known[name] for name in more}
+    return "\n".join(f"{name} = {meaning}" for name, meaning in sorted(used.items()))
 
 
 def _entry(name):
@@ -61,7 +75,7 @@ def _entry(name):
 def _is_shown(method):
     if any(ast.unparse(decorator).endswith(("overload", ".setter")) for decorator in method.decorator_list):
         return False
-    return not method.name.startswith("_") or (method.name.endswith("__") and ast.get_docstring(method))
+    return not method.name.startswith("_") or (method.name == "__init__" and ast.get_docstring(method))
 
 
 def _outline(node):

@@ -155,7 +155,7 @@ def _entries(recordings: Paths) -> list[Entry]:
 def open_programs(
     binaries: Sequence[StrPath], debug_file: StrPath | None, dwp: StrPath | None, threads: int | None
 ) -> list[Program]:
-    if len(binaries) > 1 and (dwp or (debug_file and not os.path.isdir(debug_file))):  # noqa: PTH112
+    if len(binaries) > 1 and (dwp or (debug_file and not os.path.isdir(debug_file))):
         raise UsageError(
             "a debug file or .dwp belongs to one binary; for several, name the folder of their debug files"
         )

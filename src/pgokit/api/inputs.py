@@ -29,7 +29,7 @@ def files_in(path: StrPath) -> list[str]:
     """The path itself, or if it is a folder, the files in and below it, by name. Hidden ones are left out."""
     if is_url(name := os.fspath(path)):
         return files_at(name)
-    if name == "-" or not Path(name).is_dir():
+    if name == "-" or not os.path.isdir(name):
         return [name]
 
     def refuse(error: OSError) -> None:
@@ -39,7 +39,7 @@ def files_in(path: StrPath) -> list[str]:
     for folder, folders, names in os.walk(name, onerror=refuse):
         folders[:] = (inner for inner in folders if not inner.startswith("."))
         files += (Path(folder, file) for file in names if not file.startswith("."))
-    if not (files := [file for file in files if file.is_file()]):
+    if not (files := [file for file in files if os.path.isfile(file)]):
         raise InputError(name, "this folder holds no files")
     return [str(file) for file in sorted(files)]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from operator import index
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgokit.api.inputs import HEAP_KINDS, files_in, first_usable, require_sample_profile
@@ -126,7 +125,7 @@ def _rows_of(item: object) -> Rows:
 
 
 def _may_be_heap(item: object) -> bool:
-    if isinstance(item, str) and Path(item).is_file():
+    if isinstance(item, str) and os.path.isfile(item):
         with Source(item) as source:
             return _may_be_heap(source)
     return (

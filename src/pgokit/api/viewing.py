@@ -229,7 +229,7 @@ def _programs(binary: Binaries, debug_file: StrPath | None) -> "list[Program]":
         return []
     from pgokit.binary.program import Program
 
-    if len(paths) > 1 and debug_file is not None and not Path(debug_file).is_dir():
+    if len(paths) > 1 and debug_file is not None and not os.path.isdir(debug_file):
         raise UsageError("for several binaries, name the folder of their debug files")
     return [Program(path, debug_file) for path in paths]
 

@@ -19,7 +19,7 @@ def has_dwarf(elf: ElfFile) -> bool:
 
 def is_file(path: Path) -> bool:
     """Whether a path that was read from a file names a regular file, whatever else may be wrong with it."""
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a folder that may not be searched)
+    return os.path.isfile(path)
 
 
 class DebugFiles:
@@ -30,7 +30,7 @@ class DebugFiles:
         self._folders = [SYSTEM_DEBUG_FOLDER]
         self._rejected: list[str] = []
         self._named: ElfFile | None = None
-        if named is not None and Path(named).is_dir():
+        if named is not None and os.path.isdir(named):
             self._folders.insert(0, Path(named))
         elif named is not None:
             self._named = self._open_named(named)

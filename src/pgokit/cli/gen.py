@@ -175,9 +175,9 @@ def _heap_profile(
 def _outputs(given: list[str] | None, programs: list[Program], suffix: str) -> list[str]:
     """Where each binary's profile goes."""
     outputs = given or [""]
-    if len(outputs) == 1 and (not given or outputs[0].endswith(os.sep) or Path(outputs[0]).is_dir()):
+    if len(outputs) == 1 and (not given or outputs[0].endswith(os.sep) or os.path.isdir(outputs[0])):
         folder = Path(outputs[0])
-        if not folder.is_dir():
+        if not os.path.isdir(folder):
             raise UsageError(f"{folder} is not a folder; make it first")
         outputs = [str(folder / (Path(program.path).name + suffix)) for program in programs]
     if len(outputs) != len(programs):

@@ -31,7 +31,7 @@ cdef inline void fail(Cursor *cursor) noexcept nogil:
 
 cdef inline const uint8_t *take(Cursor *cursor, uint64_t size) noexcept nogil:
     """Steps over `size` bytes and returns them, or NULL."""
-    if size > remaining(cursor):
+    if cursor.failed or size > remaining(cursor):
         fail(cursor)
         return NULL
     cursor.at += size
@@ -40,6 +40,8 @@ cdef inline const uint8_t *take(Cursor *cursor, uint64_t size) noexcept nogil:
 
 cdef inline uint64_t read_unsigned(Cursor *cursor, size_t size) noexcept nogil:
     cdef uint64_t value = 0
+    if size == 0:
+        return 0
     if size > 8 or size > remaining(cursor):
         fail(cursor)
     else:

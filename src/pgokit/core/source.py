@@ -113,7 +113,7 @@ def can_reopen(path: str) -> bool:
     """Whether this or any other process would find the same bytes there, unlike with a pipe."""
     if path == "-" or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/")):
         return False
-    return is_url(path) or os.path.isfile(path) or not os.path.exists(path)  # noqa: PTH110, PTH113
+    return is_url(path) or os.path.isfile(path) or not os.path.exists(path)
 
 
 def _standard_input() -> BinaryIO:

@@ -1,9 +1,9 @@
 """How the subcommands of `pgokit-profdata` read sample profiles."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pgokit.api.inputs import require_sample_profile
 from pgokit.api.kinds import Kind, detect_kind
@@ -82,7 +82,7 @@ def read_summarized(path: str, options: argparse.Namespace) -> tuple[SampleTable
 def refuse_other_profiles(paths: Sequence[str]) -> None:
     """Without --sample, some input must hold heap data. A pipe opens only once, so it is let through."""
     for path in paths:
-        if not Path(path).is_file():
+        if not os.path.isfile(path):
             return
         with Source(path) as source:
             kind = detect_kind(source.head)

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -130,7 +131,7 @@ def _merged(options: argparse.Namespace, inputs: Sequence[tuple[str, int]]) -> "
 
 def _skipped_as_empty(path: str) -> bool:
     """A process that is killed leaves an empty file, which LLVM passes over."""
-    if is_empty := Path(path).is_file() and not Path(path).stat().st_size:
+    if is_empty := os.path.isfile(path) and not Path(path).stat().st_size:
         warn(f"skipped {path}: the file is empty")
     return is_empty
 
