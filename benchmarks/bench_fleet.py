@@ -80,11 +80,12 @@ def run(bench):
         run_gen(workloads.recording(bench, stacks=stacks), program, bench.work / "whole.afdo")
         if (bench.work / "whole.afdo").read_bytes() != (bench.work / "few.afdo").read_bytes():
             sys.exit(f"{job}: the pieces do not add up to the whole recording")
+        # An upper bound, as longer recordings spread each one's fixed cost over more samples.
         rate = COPIES * workloads.SAMPLES / timing.cpu_seconds
         hours = RECORDINGS_A_DAY * 100_000 / rate / 3600
         bench.note(
             job,
             f"{rate:,.0f} samples a CPU second, so {RECORDINGS_A_DAY:,} recordings of 100,000 samples "
-            f"take {hours:.1f} CPU hours",
+            f"take at most {hours:.1f} CPU hours",
         )
     scale(bench, "fleet, merging profiles", "merge", profiles(bench, program, pieces(bench, stacks=False)))

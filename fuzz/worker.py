@@ -21,10 +21,18 @@ from fuzz.targets import TARGETS
 from pgokit import PgokitWarning
 from pgokit.cli import main
 from pgokit.cli.llvm import profdata, profgen
+from support.commands import FIXTURES
+
+# Earlier findings, which are the first cases of each round.
+FINDINGS = FIXTURES / "fuzz/findings"
 
 _PROGRAMS = {"pgokit": main.main, "pgokit-profgen": profgen.main, "pgokit-profdata": profdata.main}
 _CPU_SECONDS_PER_CASE = 20
 _FURTHER_COMMANDS = 2
+
+
+def seed_of(finding, seeds):
+    return next(seed for seed in seeds if seed.name == finding.name.split(".")[1])
 
 
 def lay_out(seed, damaged, folder):
@@ -66,18 +74,22 @@ def _fuzz(name, salt, cases, folder):
     seeds = list(target.seeds())
     _check_seeds(target, seeds, files)
     faulthandler.register(signal.SIGPROF, chain=True)
+    known = sorted(FINDINGS.glob(f"{name}.*"))
     for number in cases:
         chance = random.Random(f"{name} {salt} {number}")
-        seed = seeds[number % len(seeds)]
-        lay_out(
-            seed, mutate(seed.files[seed.victim], seed.regions, chance).translate(None, target.banned), files
-        )
+        if is_known := number < len(known):
+            seed, damaged = seed_of(known[number], seeds), known[number].read_bytes()
+        else:
+            seed = seeds[number % len(seeds)]
+            damaged = mutate(seed.files[seed.victim], seed.regions, chance).translate(None, target.banned)
+        lay_out(seed, damaged, files)
         (folder / "case").write_text(f"{number} {seed.name} {seed.victim}")
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
         command, *others = target.commands
         try:
             is_accepted = run(command, files) == 0
-            for command in chance.sample(others, min(len(others), _FURTHER_COMMANDS * is_accepted)):
+            chance.shuffle(others)
+            for command in others if is_known else others[: _FURTHER_COMMANDS * is_accepted]:
                 run(command, files)
         except Exception:
             sys.exit(f"$ {command}\n{traceback.format_exc()}")
