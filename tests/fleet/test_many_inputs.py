@@ -85,6 +85,20 @@ def test_files_folders_lists_and_pipes_mix(tmp_path):
     assert done.stdout == (LINES / "contexts.txt").read_text()
 
 
+def test_a_folder_with_the_binary_the_old_output_and_links(tmp_path):
+    cut_recording(tmp_path / "monday", 3)
+    shutil.copy(LINES / "app", tmp_path)
+    (tmp_path / "out").write_text("old")
+    (tmp_path / "latest").symlink_to("monday")
+    (tmp_path / "broken").symlink_to("gone")
+    done = pgokit_cli("gen", ".", "--binary=app", "--format=text", "-o", "out", "--keep-going", cwd=tmp_path)
+    assert (tmp_path / "out").read_text() == (LINES / "contexts.txt").read_text()
+    warned_of = [
+        line.split(": ")[2].split(" is ")[0] for line in done.stderr.splitlines() if "warning" in line
+    ]
+    assert warned_of == ["latest", "out", "skipped broken"]
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_the_first_bad_input_is_named_and_nothing_is_written(tmp_path, threads):
     cut_recording(tmp_path / "in", 20)

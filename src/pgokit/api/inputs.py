@@ -38,8 +38,12 @@ def files_in(path: StrPath) -> list[str]:
     files: list[Path] = []
     for folder, folders, names in os.walk(name, onerror=refuse):
         folders[:] = (inner for inner in folders if not inner.startswith("."))
+        # Such as `latest`, which would count a day twice.
+        for link in filter(os.path.islink, (Path(folder, inner) for inner in sorted(folders))):
+            warn(f"{link} is a link to a folder, so it was not followed; name it to read it")
         files += (Path(folder, file) for file in names if not file.startswith("."))
-    if not (files := [file for file in files if os.path.isfile(file)]):
+    # A broken link stays, to be reported as a bad input.
+    if not (files := [file for file in files if os.path.isfile(file) or not os.path.exists(file)]):
         raise InputError(name, "this folder holds no files")
     return [str(file) for file in sorted(files)]
 

@@ -17,11 +17,6 @@ def has_dwarf(elf: ElfFile) -> bool:
     return bool(elf.sections_named(".debug_info"))
 
 
-def is_file(path: Path) -> bool:
-    """Whether a path that was read from a file names a regular file, whatever else may be wrong with it."""
-    return os.path.isfile(path)
-
-
 class DebugFiles:
     """Looks where debuggers look. `named` is the debug file itself, or a folder to search first."""
 
@@ -101,7 +96,7 @@ class DebugFiles:
 
     def _open_each(self, paths: Iterable[Path]) -> Iterator[ElfFile]:
         for path in dict.fromkeys(paths):
-            if is_file(path) and os.path.realpath(path) != os.path.realpath(self._program.path):
+            if os.path.isfile(path) and os.path.realpath(path) != os.path.realpath(self._program.path):
                 try:
                     yield open_elf(path)
                 except InputError as error:

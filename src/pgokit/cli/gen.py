@@ -89,11 +89,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _entries(arguments: argparse.Namespace) -> list[Entry]:
     entries: list[Entry] = []
+    binaries = set(map(os.path.realpath, arguments.binary))
     for word in arguments.recordings:
         for path, weight in listed_inputs(word):
             if weight != 1:
                 raise UsageError(f"{word[1:]} gives {path} a weight, which only `pgokit merge` takes")
-            entries += [(file, 1) for file in files_without(path, arguments.output or ())]
+            files = files_without(path, arguments.output or ())
+            # A folder may hold the binary beside its recordings.
+            recordings = [file for file in files if os.path.realpath(file) not in binaries]
+            entries += [(file, 1) for file in recordings or files]
     if entries.count(("-", 1)) > 1:
         raise UsageError("standard input can be read only once")
     return entries

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pgokit.binary.debug_files import is_file
 from pgokit.binary.dwarf.file import DwarfFile, Root, read_sections
 from pgokit.binary.elf import ElfFile
 from pgokit.core.errors import InputError
@@ -84,7 +83,7 @@ class SplitUnits:
     @cached_property
     def _package(self) -> Package | None:
         """Read only when needed, since build systems write an empty one for a program that is not split."""
-        elf = self._named_package or next(map(ElfFile, filter(is_file, self._package_paths)), None)
+        elf = self._named_package or next(map(ElfFile, filter(os.path.isfile, self._package_paths)), None)
         return Package(elf) if elf else None
 
     def _candidates(self, skeleton: Root) -> Iterator[tuple[ElfFile, dict[str, memoryview]]]:
@@ -92,7 +91,7 @@ class SplitUnits:
             yield self._package.elf, sections
         name = Path(os.fsdecode(self._main.string(skeleton["dwo_name"])))
         nearby = [folder / tail for folder in self._folders for tail in (name, name.name)]
-        for path in filter(is_file, dict.fromkeys([self.stated_path(skeleton), *nearby])):
+        for path in filter(os.path.isfile, dict.fromkeys([self.stated_path(skeleton), *nearby])):
             elf = ElfFile(path)
             sections = read_sections(elf, ".dwo")
             # GCC gives each type unit a section of its own, with the same name.
