@@ -1,4 +1,4 @@
-"""The table of formats and compilers in docs/sample-formats.md. The sign of success is an entry count in the IR."""
+"""The table of compilers in docs/sample-formats.md. The sign of success is an entry count in the IR."""
 
 import re
 
@@ -27,7 +27,11 @@ FORMS = [
     (SampleProfile([PLAIN]), {"format": "text", "split": True}),
     (SampleProfile([PLAIN]), {"format": "binary"}),
     (FLAGGED, {"md5": True, "compress": True, "split": True}),
-    *((profile, {"format": format}) for profile in (VTABLES, CONTEXTS, NESTED) for format in ("text", "extbinary")),
+    *(
+        (profile, {"format": format})
+        for profile in (VTABLES, CONTEXTS, NESTED)
+        for format in ("text", "extbinary")
+    ),
     (CONTEXTS, {"md5": True, "split": True}),
 ]
 
@@ -53,15 +57,19 @@ def test_clang_applies_every_form_written_for_it(tmp_path, version):
 def test_older_clangs_refuse_newer_text(tmp_path, profile):
     profile.write(tmp_path / "profile", format="text", split=not profile["f"].vtables)
     assert entry_count(22, tmp_path) in APPLIED
-    assert entry_count(19, tmp_path) not in APPLIED
+    assert not any(entry_count(version, tmp_path) in APPLIED for version in VERSIONS[:-1])
 
 
 def test_older_llvms_cannot_read_past_vtable_counts():
-    assert "Truncated" in run("llvm-profdata-19", "show", "--sample", STORED / "handmade.afdo", status=1).stderr
+    assert (
+        "Truncated" in run("llvm-profdata-19", "show", "--sample", STORED / "handmade.afdo", status=1).stderr
+    )
 
 
 def test_md5s_of_unique_names_still_match(tmp_path):
-    source = "__attribute__((noinline)) static int s(int x) { return x * x; }\nint f(int x) { return s(x); }\n"
+    source = (
+        "__attribute__((noinline)) static int s(int x) { return x * x; }\nint f(int x) { return s(x); }\n"
+    )
     flag = "-funique-internal-linkage-names"
     (tmp_path / "f.c").write_text(source)
     code = run("clang-22", flag, "-S", "-o-", "f.c", cwd=tmp_path).stdout

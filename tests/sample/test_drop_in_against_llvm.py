@@ -129,3 +129,19 @@ def test_llvm_reads_our_vtables_and_split_contexts(tmp_path):
     for name, flag in (("handmade", "--extbinary-write-vtable-type-prof"), ("contexts", "--split-layout")):
         drop_in("merge", STORED / f"{name}.txt", flag, "-o", tmp_path / name)
         assert llvm("merge", "--text", tmp_path / name) == (STORED / f"{name}.txt").read_bytes()
+
+
+@pytest.mark.parametrize("flag", ["--function=main", "--no-function=main", "--function=^1"])
+def test_filtering_md5_names(flag):
+    arguments = [STORED / "lines.md5.afdo", "--text", flag]
+    assert drop_in("merge", *arguments).output == llvm("merge", *arguments)
+
+
+def test_md5s_that_went_through_text_become_md5s_again(tmp_path):
+    drop_in("merge", STORED / "lines.md5.txt", "--use-md5", "-o", tmp_path / "again")
+    assert b"Function: 15822663052811949562: 22747," in llvm("show", "--function=main", tmp_path / "again")
+
+
+def test_symbol_list_cutoff():
+    arguments = ["--profile-symbol-list-cutoff=3", "--show-prof-sym-list", STORED / "lines.afdo"]
+    assert drop_in("show", *arguments).output == llvm("show", *arguments)

@@ -76,6 +76,17 @@ def test_extbinary_round_trips_and_loses_nothing(round_trip, profile, choices, s
         assert round_trip(profile, compress=compress, split=split) == profile
 
 
+@given(RICH, NAMES, st.booleans(), st.booleans())
+def test_reading_one_function_is_reading_all_and_filtering(tmp_path_factory, profile, name, md5, split):
+    path = tmp_path_factory.getbasetemp() / "one-function"
+    profile.write(path, md5=md5, split=split)
+    whole = pgokit.read(path)
+    keys = [key for key, f in profile.items() if name in (f.name, *(caller for caller, _ in f.callers))]
+    some = pgokit.read(path, functions=[name])
+    assert len(some) == len(keys)
+    assert [some[key] for key in keys] == [whole[key] for key in keys]
+
+
 @given(profiles())
 def test_binary_round_trips(round_trip, profile):
     assert round_trip(profile, format="binary") == profile

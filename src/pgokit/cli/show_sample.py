@@ -24,6 +24,17 @@ from pgokit.sample.summary import Thresholds, summarize
 from pgokit.sample.tables import Name, SampleTables, Trait
 
 _HOTTEST = 10
+_COUNTS = {
+    "samples": ("sample", "samples"),
+    "functions": ("function", "functions"),
+    "contexts": ("calling context", "calling contexts"),
+    "inlinees": ("inlined copy", "inlined copies"),
+    "lines": ("sampled location", "sampled locations"),
+    "call_targets": ("call target", "call targets"),
+    "vtable_counts": ("vtable count", "vtable counts"),
+    "md5_names": ("name known only by its MD5", "names known only by their MD5"),
+    "symbols": ("listed symbol", "listed symbols"),
+}
 _FLAGS = {
     Trait.PREINLINED: "pre-inlined",
     Trait.FLOW_SENSITIVE: "flow-sensitive",
@@ -111,21 +122,10 @@ def _facts(tables: SampleTables, format: str) -> dict[str, Any]:
 def _describe(name: str, facts: dict[str, Any]) -> Iterator[str]:
     by = "pseudo probes" if facts["keyed_by"] == "probes" else "lines"
     yield ", ".join([f"{name}: {facts['format']} sample profile by {by}", *facts["flags"]])
-    labels = {
-        "samples": "samples",
-        "functions": "functions",
-        "contexts": "calling contexts",
-        "inlinees": "inlined copies",
-        "lines": "sampled locations",
-        "call_targets": "call targets",
-        "vtable_counts": "vtable counts",
-        "md5_names": "names known only by their MD5",
-        "symbols": "listed symbols",
-    }
-    width = len(f"{max(facts[key] for key in labels):,}") + 2
-    for key, label in labels.items():
+    width = len(f"{max(facts[key] for key in _COUNTS):,}") + 2
+    for key, (singular, plural) in _COUNTS.items():
         if facts[key] or key in ("samples", "functions"):
-            yield f"{facts[key]:{width},}  {label}"
+            yield f"{facts[key]:{width},}  {singular if facts[key] == 1 else plural}"
     if not facts["samples"]:
         return
     yield f"A count is hot from {facts['hot_count']:,} up, and cold from {facts['cold_count']:,} down."

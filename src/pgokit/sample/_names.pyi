@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from pgokit.core.columns import I64
+from pgokit.core.columns import I64, U64, Bool
 from pgokit.core.source import Bytes
 
 class NameNumbers:
@@ -11,6 +11,10 @@ class NameNumbers:
 
     def add_packed(self, data: Bytes, starts: I64, places: I64) -> I64:
         """The same for NUL-terminated names. `starts` ends with where the last one ends."""
+
+    def add_digests(self, digests: U64) -> I64: ...
+    def holds_packed(self, data: Bytes, starts: I64) -> Bool:
+        """Which of these names have been added."""
 
     def names(self) -> list[bytes | int]: ...
     def sorted_names(self) -> tuple[list[bytes | int], I64]:

@@ -1,7 +1,7 @@
 # cython: initializedcheck=False
 """Numbers and sorts names without a Python object for each one that is already known."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libcpp.algorithm cimport is_sorted, sort
 from libcpp.pair cimport pair
 from libcpp.string_view cimport string_view
@@ -19,6 +19,10 @@ cdef enum:
 ctypedef pair[pair[bint, string_view], int64_t] SortKey
 
 
+cdef inline uint16_t sketch(const uint8_t *name, size_t length) noexcept nogil:
+    return length << 8 | name[length - 1] ^ name[length - 2] if length > 1 else 0
+
+
 cdef class NameNumbers:
     cdef BytesIndex index
 
@@ -34,6 +38,15 @@ cdef class NameNumbers:
                 numbers[step] = self.add_digest(name)
         return result
 
+    def add_digests(self, const uint64_t[::1] digests):
+        result = np.empty(digests.shape[0], np.int64)
+        cdef int64_t[::1] numbers = result
+        cdef Py_ssize_t step
+        with nogil:
+            for step in range(digests.shape[0]):
+                numbers[step] = self.add_digest(digests[step])
+        return result
+
     def add_packed(self, const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] places):
         result = np.empty(places.shape[0], np.int64)
         cdef int64_t[::1] numbers = result
@@ -45,6 +58,25 @@ cdef class NameNumbers:
                 if not start < stop <= data.shape[0]:
                     raise IndexError("a name lies outside its table")
                 numbers[step] = self.index.intern(&data[start], stop - start - 1)
+        return result
+
+    def holds_packed(self, const uint8_t[::1] data, const int64_t[::1] starts):
+        result = np.zeros(starts.shape[0] - 1, bool)
+        cdef uint8_t[::1] held = result.view(np.uint8)
+        # Most names can be ruled out by their length and last bytes, without hashing them.
+        cdef vector[uint8_t] may_be_held = vector[uint8_t](1 << 16)
+        cdef size_t number, length
+        cdef Py_ssize_t place
+        with nogil:
+            for number in range(self.index.size()):
+                length = self.index.key_length(number)
+                may_be_held[sketch(self.index.key(number), length)] = True
+            for place in range(held.shape[0]):
+                if not starts[place] < starts[place + 1] <= data.shape[0]:
+                    raise IndexError("a name lies outside its table")
+                length = starts[place + 1] - starts[place] - 1
+                if may_be_held[sketch(&data[starts[place]], length)]:
+                    held[place] = self.index.find(&data[starts[place]], length) >= 0
         return result
 
     def names(self):
@@ -67,7 +99,7 @@ cdef class NameNumbers:
                 ranks[keys[number].second] = number
         return [self.name(keys[number].second) for number in range(keys.size())], result
 
-    cdef int64_t add_digest(self, uint64_t digest) except -1:
+    cdef int64_t add_digest(self, uint64_t digest) except -1 nogil:
         cdef uint8_t key[DIGEST_SIZE]
         cdef int place
         for place in range(DIGEST_SIZE - 1, -1, -1):

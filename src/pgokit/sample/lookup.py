@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pgokit.core.columns import I64, Bool
+from pgokit.core.columns import MAX_COUNT, Bool
 from pgokit.core.names import guid, guids
-from pgokit.sample.names import PackedNames
+from pgokit.sample._names import NameNumbers
+from pgokit.sample.names import DigestNames, PackedNames
 from pgokit.sample.tables import NONE, Name, SampleTables, Trait, path_sums
 
 if TYPE_CHECKING:
@@ -24,23 +25,28 @@ class Wanted:
         self._has_digests = len(self._spelled) < len(self._names)
         self._remapping = remapping
 
-    def among(self, names: Sequence[Name], ids: I64) -> Bool:
-        """Which of these ids in a name table are wanted."""
-        is_wanted = np.zeros(len(names), bool)
-        is_wanted[ids] = True
+    def among(self, names: Sequence[Name]) -> Bool:
+        """Which names of a table are wanted."""
+        if isinstance(names, DigestNames):
+            digests = {
+                *self._digests,
+                *(name for name in self._names if isinstance(name, int) and name <= MAX_COUNT),
+            }
+            return np.isin(names.digests, np.array(list(digests), np.uint64))
         if isinstance(names, PackedNames) and not self._has_digests and self._remapping is None:
-            is_wanted &= np.isin(names.lengths, [len(name) for name in self._spelled])
-        candidates = [names[number] for number in np.flatnonzero(is_wanted).tolist()]
-        equivalents = self._equivalents(candidates)
-        is_wanted[is_wanted] = [name in equivalents or self._matches(name) for name in candidates]
-        return is_wanted[ids]
+            numbers = NameNumbers()
+            numbers.add(self._spelled, np.arange(len(self._spelled)))
+            return numbers.holds_packed(names.data, names.starts)
+        listed = list(names)
+        equivalents = self._equivalents(listed)
+        return np.array([name in equivalents or self._matches(name) for name in listed], bool)
 
     def roots_in(self, tables: SampleTables) -> Bool:
         """Which top-level functions are wanted, or are contexts that pass through a wanted function."""
-        roots, contexts = tables.instances[tables.roots], tables.contexts
+        roots, contexts, is_wanted = tables.instances[tables.roots], tables.contexts, self.among(tables.names)
         if Trait.CONTEXTS not in tables.traits:
-            return self.among(tables.names, roots.name)
-        return path_sums(contexts.parent, self.among(tables.names, contexts.name))[roots.context] > 0
+            return is_wanted[roots.name]
+        return path_sums(contexts.parent, is_wanted[contexts.name])[roots.context] > 0
 
     def _matches(self, name: Name) -> bool:
         if isinstance(name, bytes):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import overload
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +21,7 @@ class PackedNames(Sequence[bytes]):
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @overload
-    def __getitem__(self, index: int) -> bytes: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[bytes]: ...
-    def __getitem__(self, index: int | slice) -> bytes | list[bytes]:
+    def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return list(self)[index]
         return bytes(self.data[self.starts[index] : self.starts[index + 1] - 1])
@@ -37,15 +33,30 @@ class PackedNames(Sequence[bytes]):
         """A mapped file cannot go to another process."""
         return list, (list(self),)
 
-    @property
-    def lengths(self) -> I64:
-        return np.diff(self.starts) - 1
+
+class DigestNames(Sequence[int]):
+    """MD5s, left in their array."""
+
+    def __init__(self, digests: U64) -> None:
+        # Aligned, and apart from the file.
+        self.digests = np.array(digests, np.uint64)
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.digests[index].tolist()
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.digests.tolist())
 
 
 def number_names(numbers: NameNumbers, names: Sequence[Name], places: I64) -> I64:
     """Adds the names at these places, and returns their numbers."""
     if isinstance(names, PackedNames):
         return numbers.add_packed(names.data, names.starts, places)
+    if isinstance(names, DigestNames):
+        return numbers.add_digests(names.digests[places])
     return numbers.add(names, places)
 
 

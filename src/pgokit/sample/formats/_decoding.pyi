@@ -1,4 +1,4 @@
-from pgokit.core.columns import I64, U64, Integers
+from pgokit.core.columns import I64, U8, U64, Integers
 from pgokit.core.source import Bytes
 
 class Malformed(Exception):
@@ -26,12 +26,14 @@ class BinaryDecoder(Decoder):
     # The ids that the entries of the current name table stand for.
     first_name: int
     name_count: int
+    # Which of those entries are wanted, if not all. A context is wanted if any of its frames is.
+    wanted_names: U8 | None
 
     def read_contexts(self, data: Bytes, at: int, count: int) -> int:
         """Reads the entries of a context table. Returns where they end."""
 
-    def context_table(self) -> tuple[I64, I64, I64]:
-        """The node of each entry, then the parent and the name of each node."""
+    def read_offsets(self, data: Bytes, at: int, count: int) -> tuple[U64, int]:
+        """Where the wanted functions start, and where the table ends."""
 
     def read_bodies(self, data: Bytes, at: int, enough: int) -> int:
         """Reads one function, and more until it has had `enough` bytes. Returns where to go on."""

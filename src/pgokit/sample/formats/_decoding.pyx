@@ -9,7 +9,7 @@ from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from pgokit.core.cursor cimport Cursor, cursor_over, read_string, read_uleb, remaining
-from pgokit.core.kernel cimport BytesIndex, TripleIndex
+from pgokit.core.kernel cimport BytesIndex, TripleIndex, saturating_add
 
 import numpy as np
 
@@ -20,8 +20,7 @@ ctypedef const uint8_t *Place
 cdef enum:
     NONE = -1
     MAX_LINE_OFFSET = 0xffff
-    # Text grows as the square of the depth.
-    # Reports spell out each path, so their size grows with the square of this.
+    # Text and reports grow as the square of the depth.
     MAX_DEPTH = 4000
 
 
@@ -137,9 +136,8 @@ cdef class CountRows:
 cdef class Decoder:
     cdef InstanceRows instances
     cdef CountRows lines, calls, vtables
-    # Keyed by (parent, site, name). `path` holds the nodes of the context that was read last.
+    # Keyed by (parent, site, name).
     cdef TripleIndex contexts
-    cdef vector[int64_t] path
 
     def __init__(self):
         self.instances = InstanceRows()
@@ -169,19 +167,6 @@ cdef class Decoder:
         }
         Decoder.__init__(self)
         return tables
-
-    cdef int64_t frame(self, size_t depth, uint64_t site, uint64_t name, size_t position) except -1 nogil:
-        """The node of a context's next frame. Contexts often begin as the one before did."""
-        cdef int64_t node
-        if depth < self.path.size():
-            node = self.path[depth]
-            if self.contexts.key(node, 1) == site and self.contexts.key(node, 2) == name:
-                return node
-            self.path.resize(depth)
-        if depth == MAX_DEPTH:
-            refuse("a context has more than 4,000 frames", position)
-        self.path.push_back(self.contexts.intern(self.path.back() if depth else NONE, site, name))
-        return self.path.back()
 
     cdef int64_t function(self, int64_t name, int64_t context, uint64_t total, uint64_t head) except -1 nogil:
         cdef int64_t row = self.instances.add(NONE, 0, name, total)

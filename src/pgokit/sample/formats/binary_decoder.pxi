@@ -42,6 +42,25 @@ cdef inline uint64_t read_site(Cursor *cursor) except? 0xffffffffffffffff nogil:
     return offset << 32 | <uint32_t>number(cursor)
 
 
+cdef inline int skip_numbers(Cursor *cursor, size_t count) except -1 nogil:
+    cdef size_t at = cursor.at
+    while count and at < cursor.end:
+        count -= cursor.data[at] < 0x80
+        at += 1
+    cursor.at = at
+    return refuse("the data ends too soon", at) if count else 0
+
+
+cdef int skip_metadata(Cursor *cursor, size_t field_count, bint has_inlinees) except -1 nogil:
+    skip_numbers(cursor, field_count)
+    cdef uint64_t left = number(cursor) if has_inlinees else 0
+    while left:
+        # An inlinee has its line, discriminator and name before the fields.
+        skip_numbers(cursor, 3 + field_count)
+        left = saturating_add(left - 1, number(cursor))
+    return 0
+
+
 def read_numbers(const uint8_t[::1] data, size_t at, uint64_t count):
     cdef Cursor cursor = cursor_at(data, at)
     cdef Column numbers = Column()
@@ -64,52 +83,93 @@ def string_starts(const uint8_t[::1] data, size_t at, uint64_t count):
     return starts.array("i8")
 
 
+cdef inline size_t common_length(Place first, Place second, size_t limit) noexcept nogil:
+    cdef size_t length = 0
+    while length + 8 <= limit and memcmp(first + length, second + length, 8) == 0:
+        length += 8
+    while length < limit and first[length] == second[length]:
+        length += 1
+    return length
+
+
+# A function in a context, where it calls the next, and where its bytes end in the table's entry.
+cdef struct Frame:
+    int64_t name, node
+    uint64_t call
+    size_t end
+    bint is_wanted
+
+
 @cython.final
 cdef class BinaryDecoder(Decoder):
     cdef public bint has_contexts, has_vtables
     cdef public size_t first_name, name_count
-    # The node of each entry in the context table.
+    cdef public const uint8_t[::1] wanted_names
+    # The node of each entry in the context table, or NONE if it is not wanted.
     cdef vector[int64_t] listed_contexts
     # The instances that are open, and how many more inlinees each has.
     cdef vector[pair[int64_t, uint64_t]] enclosing
 
+    def __init__(self):
+        super().__init__()
+        self.wanted_names = None
+
     def read_contexts(self, const uint8_t[::1] data, size_t at, uint64_t count):
         cdef Cursor cursor = cursor_at(data, at)
-        cdef uint64_t depth, frame_count, site, name
-        cdef int64_t node
+        cdef vector[Frame] frames
+        cdef Frame frame
+        cdef uint64_t frame_count
+        cdef size_t start = 0, before, shared
         with nogil:
             self.listed_contexts.clear()
             while self.listed_contexts.size() < count:
-                frame_count, site, node = number(&cursor), 0, NONE
+                frame_count = below(&cursor, MAX_DEPTH + 1, "a context has more than 4,000 frames")
                 if frame_count == 0:
                     refuse("a context has no frame", cursor.at - 1)
-                for depth in range(frame_count):
-                    name = self.name(&cursor)
-                    node = self.frame(depth, site, name, cursor.at)
-                    site = read_line(&cursor)
-                self.listed_contexts.push_back(node)
+                # The table is sorted, so most of an entry is as in the last one, and need not be decoded.
+                before, start = start, cursor.at
+                shared = 0 if frames.empty() else min(frames.back().end, remaining(&cursor))
+                shared = common_length(cursor.data + before, cursor.data + start, shared)
+                while not frames.empty() and (frames.size() > frame_count or frames.back().end > shared):
+                    frames.pop_back()
+                cursor.at += 0 if frames.empty() else frames.back().end
+                while frames.size() < frame_count:
+                    frame.name = self.name(&cursor)
+                    frame.call = read_line(&cursor)
+                    frame.end, frame.node = cursor.at - start, NONE
+                    frame.is_wanted = self.wants(frame.name)
+                    frame.is_wanted |= not frames.empty() and frames.back().is_wanted
+                    frames.push_back(frame)
+                if frames.back().is_wanted:
+                    self.number_frames(frames)
+                self.listed_contexts.push_back(frames.back().node if frames.back().is_wanted else NONE)
         return cursor.at
 
-    def context_table(self):
-        cdef Column nodes = Column(), parents = Column(), names = Column()
-        cdef size_t node
-        for node in self.listed_contexts:
-            nodes.push(node)
-        for node in range(self.contexts.size()):
-            parents.push(self.contexts.key(node, 0))
-            names.push(self.contexts.key(node, 2))
-        return nodes.array("i8"), parents.array("i8"), names.array("i8")
+    def read_offsets(self, const uint8_t[::1] data, size_t at, uint64_t count):
+        cdef Cursor cursor = cursor_at(data, at)
+        cdef Column offsets = Column()
+        cdef int64_t name, context
+        cdef uint64_t offset
+        cdef bint is_wanted
+        with nogil:
+            while count:
+                is_wanted = self.key(&cursor, &name, &context)
+                offset = number(&cursor)
+                if is_wanted:
+                    offsets.push(offset)
+                count -= 1
+        return offsets.array("u8"), cursor.at
 
     def read_bodies(self, const uint8_t[::1] data, size_t at, size_t enough):
         cdef Cursor cursor = cursor_at(data, at)
         cdef uint64_t head, site
-        cdef int64_t row, name
+        cdef int64_t row, name, context
         with nogil:
             while cursor.at == at or (remaining(&cursor) and cursor.at - at < enough):
                 head = number(&cursor)
-                row = self.top_level(&cursor, head)
-                self.instances.total.words[row] = number(&cursor)
-                self.body(&cursor, row)
+                if not self.key(&cursor, &name, &context):
+                    refuse("the offset table leads to another function", at)
+                self.body(&cursor, self.function(name, context, number(&cursor), head))
                 while self.next_inlinee(&cursor, self.has_vtables):
                     site = read_site(&cursor)
                     name = self.name(&cursor)
@@ -121,11 +181,14 @@ cdef class BinaryDecoder(Decoder):
         cdef Cursor cursor = cursor_at(data, 0)
         cdef InstanceRows bodies = self.instances
         cdef uint64_t site, attributes
-        cdef int64_t row
+        cdef int64_t row, name, context
         self.instances = InstanceRows()
         with nogil:
             while remaining(&cursor):
-                row = self.top_level(&cursor, 0)
+                if not self.key(&cursor, &name, &context):
+                    skip_metadata(&cursor, has_checksums + has_attributes, not self.has_contexts)
+                    continue
+                row = self.function(name, context, 0, 0)
                 while True:
                     if has_checksums:
                         self.instances.set_last(self.instances.checksum, number(&cursor))
@@ -144,12 +207,33 @@ cdef class BinaryDecoder(Decoder):
     cdef inline int64_t name(self, Cursor *cursor) except -1 nogil:
         return self.first_name + below(cursor, self.name_count, "a name's index is past the name table")
 
-    cdef int64_t top_level(self, Cursor *cursor, uint64_t head) except -1 nogil:
+    cdef inline bint wants(self, int64_t name) except -1 nogil:
+        return self.wanted_names is None or self.wanted_names[name - self.first_name] != 0
+
+    cdef inline bint key(self, Cursor *cursor, int64_t *name, int64_t *context) except -1 nogil:
+        """Reads which top-level function comes next, and says whether it is wanted."""
         if not self.has_contexts:
-            return self.function(self.name(cursor), NONE, 0, head)
+            name[0], context[0] = self.name(cursor), NONE
+            return self.wants(name[0])
         cdef size_t index = below(cursor, self.listed_contexts.size(), "a context's index is past its table")
-        cdef int64_t node = self.listed_contexts[index]
-        return self.function(self.contexts.key(node, 2), node, 0, head)
+        context[0] = self.listed_contexts[index]
+        if context[0] != NONE:
+            name[0] = self.contexts.key(context[0], 2)
+        return context[0] != NONE
+
+    cdef int number_frames(self, vector[Frame] &frames) except -1 nogil:
+        """Gives a node to the frames that have none yet, which are the last ones."""
+        cdef size_t depth = frames.size()
+        while depth and frames[depth - 1].node == NONE:
+            depth -= 1
+        while depth < frames.size():
+            frames[depth].node = self.contexts.intern(
+                frames[depth - 1].node if depth else NONE,
+                frames[depth - 1].call if depth else 0,
+                frames[depth].name,
+            )
+            depth += 1
+        return 0
 
     cdef inline int body(self, Cursor *cursor, int64_t instance) except -1 nogil:
         cdef uint64_t location, left = number(cursor)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgokit.core.columns import I64
 from pgokit.core.errors import InputError, warn
 from pgokit.core.source import INFLATION_RULE, Bytes, inflation_limit
 from pgokit.sample.formats import _decoding, sections
@@ -16,7 +15,7 @@ from pgokit.sample.formats.name_table import read_integers, read_names
 from pgokit.sample.formats.sections import Section, SectionHeader
 from pgokit.sample.lookup import Wanted
 from pgokit.sample.summary import Percentile, Summary
-from pgokit.sample.tables import NO_TRAITS, Instances, Name, Rows, Trait, follow, path_sums
+from pgokit.sample.tables import NO_TRAITS, Instances, Name, Rows, Trait, follow
 
 _DAMAGED = "the file is damaged or cut short, so copy or make it again"
 # A little under what real profiles take for each instance, and for each line.
@@ -61,13 +60,11 @@ class BinaryReader:
 
     def read(self, wanted: Wanted | None = None) -> Rows:
         """Decodes all functions, or at least those that are wanted. Call it once."""
-        self._wanted = wanted
+        self._wanted = wanted if self._can_seek() else None
         if self.format == "binary":
             try:
-                self._read_bodies(
-                    self._data,
-                    self._read_names(self._data, self._read_summary(self._data, self._header_end), 0),
-                )
+                names_start = self._read_summary(self._data, self._header_end)
+                self._read_bodies(self._data, self._read_names(self._data, names_start, 0))
             except Malformed as error:
                 raise self._damage(error) from None
         for header in self.sections:
@@ -77,6 +74,12 @@ class BinaryReader:
             warn(f"{self._path}: skipped sections of unknown type {', '.join(map(str, unknown[:10]))}")
         rows = with_metadata(decoded_rows(self._decoder, self._names), self._notes)
         return replace(rows, traits=self._traits, symbols=self._symbols)
+
+    def _can_seek(self) -> bool:
+        """Whether an offset table comes before each section of bodies."""
+        kinds = [header.kind for header in self.sections if header.size]
+        order = [kind for kind in kinds if kind in (Section.OFFSETS, Section.BODIES)]
+        return bool(order) and order == [Section.OFFSETS, Section.BODIES] * (len(order) // 2)
 
     def _format(self, magic: int, version: int) -> str:
         if magic == sections.COMPACT_MAGIC:
@@ -161,6 +164,8 @@ class BinaryReader:
     def _read_names(self, data: memoryview, at: int, flags: int) -> int:
         names, at = read_names(data, at, flags)
         self._decoder.first_name, self._decoder.name_count = len(self._names), len(names)
+        if self._wanted is not None:
+            self._decoder.wanted_names = self._wanted.among(names).view(np.uint8)
         if not self._names:
             self._names = names
         elif isinstance(self._names, list):
@@ -173,21 +178,10 @@ class BinaryReader:
 
     def _read_offsets(self, data: memoryview) -> int:
         (count,), at = read_integers(data, 0, 1)
-        numbers, end = _decoding.read_numbers(data, at, min(2 * count, len(data)))
-        keys, offsets = numbers[::2], numbers[1::2]
-        starts = np.unique(offsets[self._are_wanted(keys.view(np.int64), at)]).tolist()
+        offsets, end = self._decoder.read_offsets(data, at, count)
+        starts = sorted(set(offsets.tolist()))
         self._spans = list(zip(starts, [*starts[1:], None], strict=False))
         return end
-
-    def _are_wanted(self, keys: I64, at: int) -> np.ndarray:
-        assert self._wanted is not None
-        decoder = self._decoder
-        nodes, parents, names = decoder.context_table()
-        if ((keys < 0) | (keys >= (len(nodes) if decoder.has_contexts else decoder.name_count))).any():
-            raise Malformed("an entry's index is past its table", at)
-        if not decoder.has_contexts:
-            return self._wanted.among(self._names, keys + decoder.first_name)
-        return path_sums(parents, self._wanted.among(self._names, names))[nodes[keys]] > 0
 
     def _read_bodies(self, data: memoryview, at: int) -> None:
         spans, self._spans = self._spans, None

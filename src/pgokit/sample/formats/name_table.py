@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgokit.sample.formats import _decoding, sections
-from pgokit.sample.names import PackedNames
+from pgokit.sample.names import DigestNames, PackedNames
 from pgokit.sample.tables import Name
 
 
@@ -15,9 +15,10 @@ def read_names(data: memoryview, at: int, flags: int) -> tuple[Sequence[Name], i
     if flags & sections.FIXED_LENGTH_MD5:
         if 8 * count > len(data) - at:
             raise _decoding.Malformed(f"there is no room for the {count:,} MD5s that it counts", at)
-        return np.frombuffer(data, "<u8", count, at).tolist(), at + 8 * count
+        return DigestNames(np.frombuffer(data, "<u8", count, at)), at + 8 * count
     if flags & sections.MD5:
-        return read_integers(data, at, count)
+        digests, at = _decoding.read_numbers(data, at, min(count, len(data) + 1))
+        return DigestNames(digests), at
     starts = _decoding.string_starts(data, at, count)
     return PackedNames(data, starts), int(starts[-1])
 

@@ -63,6 +63,8 @@ cdef class TextDecoder(Decoder):
     # The instances that the current line lies in, and the indent at which metadata ended a body.
     cdef vector[int64_t] enclosing
     cdef size_t closed_indent, line_number
+    # The nodes of the context that was read last.
+    cdef vector[int64_t] path
     cdef readonly vector[size_t] unspaced_lines
 
     def feed(self, const uint8_t[::1] text, size_t at, size_t enough):
@@ -157,10 +159,23 @@ cdef class TextDecoder(Decoder):
                 name_end = colon - 1
             elif colon > start and after("-", colon, end) and is_location(colon + 1, end, &next_site):
                 name_end, next_site = colon - 1, -(next_site >> 32) << 32 | <uint32_t>next_site
-            node = self.frame(depth, site, self.intern(start, name_end), self.line_number)
+            node = self.frame(depth, site, self.intern(start, name_end))
             if end == stop:
                 return node
             start, site, depth = end + 3, next_site, depth + 1
+
+    cdef int64_t frame(self, size_t depth, uint64_t site, uint64_t name) except -1 nogil:
+        """The node of a context's next frame. Contexts often begin as the one before did."""
+        cdef int64_t node
+        if depth < self.path.size():
+            node = self.path[depth]
+            if self.contexts.key(node, 1) == site and self.contexts.key(node, 2) == name:
+                return node
+            self.path.resize(depth)
+        if depth == MAX_DEPTH:
+            self.fail("a context has more than 4,000 frames")
+        self.path.push_back(self.contexts.intern(self.path.back() if depth else NONE, site, name))
+        return self.path.back()
 
     cdef int metadata(self, Place start, Place stop, size_t indent) except -1 nogil:
         cdef Place checksum = after("!CFGChecksum:", start, stop)
