@@ -106,6 +106,16 @@ def test_csv_cells_stay_text(tmp_path):
         assert {row[key] for row in rows} == {f"'{name}" for name in risky} | set(plain)
 
 
+def test_a_cell_is_no_longer_than_a_spreadsheet_holds(tmp_path):
+    with pytest.warns(pgokit.PgokitWarning, match="1 cells were too long"):
+        pgokit.export(
+            written(tmp_path, f"[{'a_long_name:1 @ ' * 3000}leaf]:1:0\n 1: 1\n"), out := tmp_path / "out.csv"
+        )
+    (row,) = csv.DictReader(io.StringIO(out.read_text()))
+    assert len(row["stack"]) < 32_767
+    assert re.fullmatch(r"\.\.\..* @ a_long_name @ leaf", row["stack"])
+
+
 @pytest.mark.parametrize("table", ["stacks", "functions", "lines", "calls"])
 def test_csv_and_parquet_hold_the_same_and_lose_nothing(table, tmp_path):
     for profile, program in ((words_profile(), WORDS), (server_profile(), SERVER)):

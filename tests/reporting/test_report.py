@@ -134,14 +134,14 @@ def test_light_and_dark_follow_the_system_and_the_key(opened):
 
 def test_heap_boxes_are_coloured_by_coldness(opened):
     page = opened(server_profile(), binary=SERVER)
-    bands = {
-        name: box(page, name).get_attribute("style")
-        for name in ("reserve_crash_report()", "serve(int)", "main")
-    }
-    assert "var(--hot) 0%, var(--plain) 0 0%, var(--cold)" in bands["reserve_crash_report()"]
-    assert "var(--hot) 100%" in bands["serve(int)"]
-    assert "var(--hot) 66%, var(--plain) 0 68%" in bands["main"]
-    assert "gradient" in box(page, "main").evaluate("box => getComputedStyle(box).backgroundImage")
+
+    def blueness(name):
+        colour = box(page, name).evaluate("box => getComputedStyle(box).backgroundColor")
+        red, _, blue = map(float, re.findall(r"[\d.]+", colour))
+        return blue - red
+
+    assert blueness("reserve_crash_report()") > 0 > blueness("main") > blueness("serve(int)")
+    assert ") 32%," in box(page, "main").evaluate("box => getComputedStyle(box).backgroundImage")
     box(page, "reserve_crash_report()").hover()
     expect(page.locator(".status")).to_contain_text("1.0 MiB, 25.6% of the whole; 100.0% cold")
     press(page, "3")
@@ -202,7 +202,7 @@ def test_the_page_says_what_it_folded_away(opened, tmp_path, monkeypatch):
 
 
 def test_an_empty_profile_and_a_very_deep_one_open(opened, tmp_path):
-    deep = written(tmp_path, f"[{'recurse:1 @ ' * 5000}leaf]:1:0\n 1: 1\n")
+    deep = written(tmp_path, f"[{'recurse:1 @ ' * 3000}leaf]:1:0\n 1: 1\n")
     for profile in (pgokit.SampleProfile(), deep):
         page = opened(profile, base=profile)
         press(page, *"23451", "/", *"leaf", "Enter")

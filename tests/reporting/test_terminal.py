@@ -86,6 +86,7 @@ def test_control_characters_and_stray_bytes_are_spelled_out(tmp_path):
         ("_Z3foov.cold.1", "foo"),
         ("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE", "core::ptr::drop_in_place"),
         ("_RNvCs1234_7mycrate4main", "mycrate::main"),
+        ("_ZN40_$LT$Vec$LT$T$GT$$u20$as$u20$Iterate$GT$4next17h0123456789abcdefE", "<Vec as Iterate>::next"),
         ("_Zbroken", "_Zbroken"),
     ],
 )

@@ -1,7 +1,8 @@
 """`pgokit check`."""
 
 import argparse
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
+from typing import Any
 
 from pgokit.api.viewing import check, check_not_input
 from pgokit.cli import viewing
@@ -10,6 +11,7 @@ from pgokit.cli.screen import Column, Row, Screen, Text
 from pgokit.cli.viewing import amount, located, percent, quantity
 from pgokit.core.errors import UsageError
 from pgokit.reporting.fit import Fit
+from pgokit.reporting.naming import shorten
 
 _EXAMPLES = """\
 examples:
@@ -93,10 +95,8 @@ def _show(screen: Screen, fit: Fit, limit: int | None, renames_path: str | None)
         screen.say()
         rows = []
         for rename in fit.renames[:limit]:
-            old, new = rename["old_function"], rename["new_function"]
-            if old == new:
-                old, new = rename["old"], rename["new"]
-            rows += [Row([percent(rename["inclusive"], fit.total)], Text(old)), Row((), Text(new, "  -> "))]
+            old, new = _told_apart(rename, screen.width)
+            rows += [Row([percent(rename["inclusive"], fit.total)], old), Row((), new)]
             rows.append(Row((), Text(before="     " + ", ".join(rename["clues"]), style="dim")))
         screen.table([Column("%")], "likely renames", rows + _more(fit.renames, fit.renames[:limit]))
         screen.say()
@@ -112,6 +112,19 @@ def _show(screen: Screen, fit: Fit, limit: int | None, renames_path: str | None)
     for note in fit.notes:
         screen.say(f"Note: {note}.", "dim")
     screen.show()
+
+
+def _told_apart(rename: Mapping[str, Any], width: int) -> tuple[Text, Text]:
+    """Where demangling or shortening would make the two names equal, this shows where they differ."""
+    old, new = rename["old_function"], rename["new_function"]
+    if old == new:
+        old, new = rename["old"], rename["new"]
+    if not width or shorten(old) != shorten(new):
+        return Text(old), Text(new, "  -> ")
+    shared = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
+    start = shared - width // 4 if shared > width // 2 else 0
+    gap = f"{shorten(old)} …" if start else ""
+    return Text(before=gap + old[start:]), Text(before=f"  -> {gap}{new[start:]}")
 
 
 def _more(found: Sized, shown: Sized) -> list[Row]:

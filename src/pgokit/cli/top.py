@@ -88,7 +88,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _heading(ranking: Ranking) -> str:
     verdicts = ", ".join(f"{percent(size, ranking.total)} {name}" for name, size in ranking.verdicts.items())
-    whole = quantity(ranking.total, ranking.unit) + (f" allocated: {verdicts}" if verdicts else "")
+    whole = quantity(ranking.total, ranking.unit) + (
+        f" allocated: {verdicts}" if verdicts else " in line counts"
+    )
     noun, by = _ROWS.get(ranking.view, ranking.view), ranking.by.replace("_", " ")
     if not ranking.rows:
         return f"{whole}. No {noun} to list."

@@ -40,10 +40,10 @@ def shorten(name: str) -> str:
     """The qualified name alone: no return type, template arguments or parameters."""
     if "(" not in name and "<" not in name:
         return name
-    if name.startswith("<"):
-        return name  # Rust's `<Type as Trait>::method`
+    # Rust's `<Type as Trait>::method` keeps its outer brackets.
+    start = int(name.startswith("<"))
     kept, opened, at = [], list[str](), 0
-    for match in _BRACKET.finditer(name):
+    for match in _BRACKET.finditer(name, start):
         if not opened:
             kept.append(name[at : match.start()])
         token, at = match[0], match.end()
@@ -55,8 +55,9 @@ def shorten(name: str) -> str:
         elif not opened:
             kept.append(token.replace("(anonymous namespace)", "{anonymous}"))
     bare = _QUALIFIERS.sub("", "".join([*kept, name[at:]]).rstrip()).replace(" const::", "::")
+    bare = bare.replace("::::", "::").removesuffix("::")
     before, operator, after = bare.partition("operator")
-    return (before.rpartition(" ")[2] + operator + after).removesuffix("::") or name
+    return bare if start else before.rpartition(" ")[2] + operator + after or name
 
 
 def last_part(name: str) -> str:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from pgokit.binary.debug_files import is_file
 from pgokit.core.source import StrPath
 
 _LARGEST_FILE = 64 << 20
@@ -45,7 +44,7 @@ class Sources:
 
 def _read_lines(path: Path) -> list[str] | None:
     try:
-        if not is_file(path) or path.stat().st_size > _LARGEST_FILE:
+        if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
             return None
         # Split as compilers split, and not at form feeds too.
         return [line.decode("utf-8-sig", "replace") for line in path.read_bytes().splitlines()]

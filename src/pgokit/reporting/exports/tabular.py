@@ -1,21 +1,21 @@
 """Tables for spreadsheets and data frames."""
 
-import csv
-import io
+import codecs
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from pgokit.core.columns import I64, group_rows
-from pgokit.core.errors import PgokitError
+from pgokit.core.errors import PgokitError, warn
 from pgokit.reporting import views
 from pgokit.reporting.subject import Columns, Subject, objects, take
 
 _ROWS_PER_BATCH = 1 << 15
+_LONGEST_CELL = 32_000
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # What a spreadsheet would run as a formula, or read as a number, a date, a truth value or an error.
 _NOT_TEXT = re.compile(
@@ -27,30 +27,32 @@ _NOT_TEXT = re.compile(
 
 
 def write_csv(subject: Subject, table: str, stream: BinaryIO) -> None:
-    """Text is quoted, and gets an apostrophe in front if a spreadsheet would make something else of it."""
-    guard = cache(_as_text)
+    """The csv module copies text a character at a time, which is slow over call stacks."""
+    overlong = 0
+
+    def spell(cell: object) -> str:
+        nonlocal overlong
+        if not isinstance(cell, str):
+            return "" if cell is None else str(cell)
+        if len(cell) > _LONGEST_CELL:
+            overlong, cell = overlong + 1, "..." + cell[3 - _LONGEST_CELL :]
+        return ("\"'" if _NOT_TEXT.fullmatch(cell) else '"') + cell.replace('"', '""') + '"'
+
     # Excel takes a file for UTF-8 only if it begins with a byte order mark.
-    texts = [*subject.names, *subject.positions.file]
-    encoding = "utf-8" if all(text is None or text.isascii() for text in texts) else "utf-8-sig"
-    text = io.TextIOWrapper(stream, encoding, "replace", newline="")
-    try:
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        for number, columns in enumerate(_batches(subject, table)):
-            cells = {name: column.tolist() for name, column in columns.items()}
-            for name, column in columns.items():
-                if name == "stack":
-                    cells[name] = [_as_text(" @ ".join(names)) for names in column]
-                elif column.dtype == object:
-                    cells[name] = map(guard, column)
-            if not number:
-                writer.writerow(columns)
-            writer.writerows(zip(*cells.values(), strict=True))
-    finally:
-        text.detach()
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.fullmatch(cell) else cell
+    if not all(text is None or text.isascii() for text in (*subject.names, *subject.positions.file)):
+        stream.write(codecs.BOM_UTF8)
+    spell_once = cache(spell)
+    for number, columns in enumerate(_batches(subject, table)):
+        cells = [
+            map(spell, map(" @ ".join, column))
+            if name == "stack"
+            else map(spell_once if column.dtype == object else str, column.tolist())
+            for name, column in columns.items()
+        ]
+        rows = chain([] if number else [map(spell, columns)], zip(*cells, strict=True))
+        stream.writelines((",".join(row) + "\r\n").encode(errors="replace") for row in rows)
+    if overlong:
+        warn(f"{overlong:,} cells were too long for a spreadsheet, and lost their start; parquet keeps all")
 
 
 def require_arrow() -> None:

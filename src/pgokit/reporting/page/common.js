@@ -43,8 +43,12 @@ const mix = (colour, share, other = "var(--plain)") =>
   `color-mix(in srgb, var(--${colour}) ${Math.round(100 * share)}%, ${other})`;
 
 function cards(element, facts) {
-  fill(element, Object.entries(facts).map(([name, value]) =>
-    make("div", {}, make("dt", {}, name), make("dd", {}, typeof value === "number" ? count(value) : value))));
+  fill(
+    element,
+    Object.entries(facts).map(([name, value]) =>
+      make("div", {}, make("dt", {}, name), make("dd", {}, typeof value === "number" ? count(value) : value)),
+    ),
+  );
   return element;
 }
 

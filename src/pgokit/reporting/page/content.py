@@ -56,7 +56,8 @@ class Content:
 
     def _facts(self) -> dict[str, object]:
         stacks = self._stacks
-        facts: dict[str, object] = {"functions": len(np.unique(stacks.frames.function))}
+        weights = stacks.inclusive(stacks.frames.function, len(stacks.guids))
+        facts: dict[str, object] = {"functions": int(np.count_nonzero(weights))}
         if stacks.samples is None:
             facts |= {"allocations": exact_sum(stacks.measures["count"]), "contexts": len(stacks.paths)}
         else:

@@ -55,14 +55,28 @@ class FlameGraph {
     this.tally = make("span", { class: "tally", role: "status" });
     this.status = make("div", { class: "status" });
     this.graph = make("div", {
-      class: "graph", tabindex: 0, role: "tree", "aria-label": "Flame graph",
+      class: "graph",
+      tabindex: 0,
+      role: "tree",
+      "aria-label": "Flame graph",
       onkeydown: (event) => this.press(event),
       onclick: ({ target }) => target.dataset.node && this.zoomTo(Number(target.dataset.node)),
-      onmouseover: ({ target }) => target.dataset.node && this.explain(Number(target.dataset.node), target.dataset.rest),
+      onmouseover: ({ target }) =>
+        target.dataset.node && this.explain(Number(target.dataset.node), target.dataset.rest),
       onmouseleave: () => this.explain(this.selected),
     });
-    const legend = look.legend.flatMap(([colour, meaning]) => [make("i", { style: `background: var(--${colour})` }), meaning]);
-    const toolbar = make("div", { class: "toolbar" }, ...controls, this.reset, this.tally, make("span", { class: "legend" }, ...legend));
+    const legend = look.legend.flatMap(([colour, meaning]) => [
+      make("i", { style: `background: var(--${colour})` }),
+      meaning,
+    ]);
+    const toolbar = make(
+      "div",
+      { class: "toolbar" },
+      ...controls,
+      this.reset,
+      this.tally,
+      make("span", { class: "legend" }, ...legend),
+    );
     this.element = make("div", {}, toolbar, this.status, this.graph);
     this.use(tree);
   }
@@ -76,7 +90,9 @@ class FlameGraph {
     const { tree } = this;
     tree.mark(search.matches);
     const width = tree.found.reduce((sum, node) => sum + tree.width[node], 0);
-    const found = tree.found.length ? `Matches: ${percent(width, tree.width[tree.root])} of the whole` : "No box matches";
+    const found = tree.found.length
+      ? `Matches: ${percent(width, tree.width[tree.root])} of the whole`
+      : "No box matches";
     this.tally.textContent = search.matches ? found : "";
     this.draw();
   }
@@ -115,8 +131,15 @@ class FlameGraph {
       }
       const hasRest = rest * scale >= 1;
       if (hasRest) {
-        const box = this.place(node, left, row + 1, rest * scale, { class: "box rest", "data-rest": rest, "aria-hidden": true });
-        box.classList.toggle("match", children.slice(drawn.length).some((child) => tree.holdsMatch[child]));
+        const box = this.place(node, left, row + 1, rest * scale, {
+          class: "box rest",
+          "data-rest": rest,
+          "aria-hidden": true,
+        });
+        box.classList.toggle(
+          "match",
+          children.slice(drawn.length).some((child) => tree.holdsMatch[child]),
+        );
         boxes.push(box);
       }
       rows = Math.max(rows, row + 1 + hasRest);
@@ -213,26 +236,42 @@ const weights = (tree, node) =>
   (tree.own[node] ? `; ${amount(tree.own[node])} end here` : "");
 
 const SAMPLE_LOOK = {
-  legend: [["warm", "samples further down"], ["hot", "samples in the box itself"]],
-  colour: (tree, node) => (node === tree.root ? "var(--plain)" : mix("hot", tree.own[node] / tree.width[node], "var(--warm)")),
+  legend: [
+    ["warm", "samples further down"],
+    ["hot", "samples in the box itself"],
+  ],
+  colour: (tree, node) =>
+    node === tree.root ? "var(--plain)" : mix("hot", tree.own[node] / tree.width[node], "var(--warm)"),
   describe: weights,
 };
 
 const HEAP_LOOK = {
-  legend: [["cold", "cold"], ["plain", "not cold"], ["hot", "hot"]],
-  // A box with several verdicts has a band for each, since a blend of blue and orange would look like neither.
+  legend: [
+    ["cold", "cold"],
+    ["plain", "not cold"],
+    ["hot", "hot"],
+  ],
+  // The commoner of cold and hot tints the box, and a bar along its foot gives the shares of both.
   colour(tree, node) {
-    const [cold, hot] = [tree.cold[node], tree.hot[node]].map((bytes) => Math.round((100 * bytes) / (tree.width[node] || 1)));
-    return `linear-gradient(var(--hot) ${hot}%, var(--plain) 0 ${100 - cold}%, var(--cold) 0)`;
+    const [cold, hot] = [tree.cold[node], tree.hot[node]].map((bytes) => bytes / (tree.width[node] || 1));
+    const bar = `var(--cold) ${(100 * cold).toFixed(1)}%, var(--plain) 0 ${(100 - 100 * hot).toFixed(1)}%, var(--hot) 0`;
+    return `linear-gradient(to right, ${bar}) bottom / 100% 4px no-repeat ${mix(cold < hot ? "hot" : "cold", Math.abs(cold - hot))}`;
   },
   describe: (tree, node) =>
     `${weights(tree, node)}; ${percent(tree.cold[node], tree.width[node])} cold, ${percent(tree.hot[node], tree.width[node])} hot`,
 };
 
-const shares = (tree, node) => [tree.old[node] / (data.diff.old_total || 1), tree.new[node] / (data.diff.new_total || 1)];
+const shares = (tree, node) => [
+  tree.old[node] / (data.diff.old_total || 1),
+  tree.new[node] / (data.diff.new_total || 1),
+];
 
 const DIFF_LOOK = {
-  legend: [["cold", "shrank"], ["plain", "same share"], ["hot", "grew"]],
+  legend: [
+    ["cold", "shrank"],
+    ["plain", "same share"],
+    ["hot", "grew"],
+  ],
   colour(tree, node) {
     const [before, after] = shares(tree, node);
     return mix(after > before ? "hot" : "cold", Math.abs(after - before) / (Math.max(before, after) || 1));

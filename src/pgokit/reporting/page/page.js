@@ -3,8 +3,18 @@ const byId = (id) => document.getElementById(id);
 function flameView() {
   const whole = { width: data.total, cold: data.verdicts.cold, hot: data.verdicts.hot };
   const treeOf = (inverted) => new Tree(data.flames[inverted ? "callees" : "callers"], whole);
-  const invert = make("button", { type: "button", "aria-pressed": false, title: "Put the innermost functions on top" }, "Invert");
-  const hint = make("span", { class: "faint" }, data.hasContexts ? "" : "This profile has no call stacks: a box is inlined into its parent.");
+  const invert = make(
+    "button",
+    { type: "button", "aria-pressed": false, title: "Put the innermost functions on top" },
+    "Invert",
+  );
+  const hint = make(
+    "span",
+    { class: "faint" },
+    data.hasContexts
+      ? ""
+      : "In this profile a box is inlined into its parent. A function that was called starts again at the top.",
+  );
   const graph = new FlameGraph(treeOf(false), isHeap ? HEAP_LOOK : SAMPLE_LOOK, invert);
   graph.element.append(hint);
   invert.addEventListener("click", () => {
@@ -19,7 +29,10 @@ function flameView() {
 
 function diffView() {
   const { diff } = data;
-  const graph = new FlameGraph(new Tree(diff.flame, { width: diff.whole, old: diff.old_total, new: diff.new_total }), DIFF_LOOK);
+  const graph = new FlameGraph(
+    new Tree(diff.flame, { width: diff.whole, old: diff.old_total, new: diff.new_total }),
+    DIFF_LOOK,
+  );
   const table = new SortableTable(COLUMNS.changes, diff.rows);
   const facts = { base: diff.base, [`similarity by ${diff.compared}`]: percent(diff.similarity), ...diff.found };
   return {
@@ -35,7 +48,10 @@ const TABLE_TITLES = { functions: "Functions", lines: "Lines", contexts: "Contex
 // A view is made when it is first opened.
 const tabs = [
   { title: "Flame graph", open: flameView },
-  ...Object.entries(data.tables).map(([name, rows]) => ({ title: TABLE_TITLES[name], open: () => new SortableTable(COLUMNS[name], rows) })),
+  ...Object.entries(data.tables).map(([name, rows]) => ({
+    title: TABLE_TITLES[name],
+    open: () => new SortableTable(COLUMNS[name], rows),
+  })),
   { title: "Source", open: () => new Listings() },
   ...(data.diff ? [{ title: "Diff", open: diffView }] : []),
 ];
@@ -55,22 +71,38 @@ function show(tab, ...wanted) {
 function setUpTabs() {
   tabs.forEach((tab, place) => {
     tab.panel = make("section", { id: `panel${place}`, role: "tabpanel", "aria-labelledby": `tab${place}` });
-    tab.button = make("button", {
-      id: `tab${place}`, type: "button", role: "tab", "aria-controls": `panel${place}`,
-      onclick: () => show(tab),
-      onkeydown({ key }) {
-        const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[key];
-        if (!step) return;
-        show(tabs[(place + step) % tabs.length]);
-        active.button.focus();
+    tab.button = make(
+      "button",
+      {
+        id: `tab${place}`,
+        type: "button",
+        role: "tab",
+        "aria-controls": `panel${place}`,
+        onclick: () => show(tab),
+        onkeydown({ key }) {
+          const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[key];
+          if (!step) return;
+          show(tabs[(place + step) % tabs.length]);
+          active.button.focus();
+        },
       },
-    }, tab.title);
+      tab.title,
+    );
   });
-  fill(byId("tabs"), tabs.map((tab) => tab.button));
-  fill(byId("panels"), tabs.map((tab) => tab.panel));
+  fill(
+    byId("tabs"),
+    tabs.map((tab) => tab.button),
+  );
+  fill(
+    byId("panels"),
+    tabs.map((tab) => tab.panel),
+  );
   byId("last-tab").textContent = tabs.length;
   document.addEventListener("listing", ({ detail }) => {
-    show(tabs.find((tab) => tab.title === "Source"), detail);
+    show(
+      tabs.find((tab) => tab.title === "Source"),
+      detail,
+    );
     active.view.focus();
     scrollTo(0, 0);
   });
@@ -78,11 +110,18 @@ function setUpTabs() {
 
 function setUpSummary() {
   const verdicts = Object.entries(data.verdicts).map(([name, bytes]) => [name, percent(bytes, data.total)]);
-  cards(byId("summary"), { [isHeap ? "allocated" : "samples"]: amount(data.total), ...Object.fromEntries(verdicts), ...data.facts });
+  cards(byId("summary"), {
+    [isHeap ? "allocated" : "samples"]: amount(data.total),
+    ...Object.fromEntries(verdicts),
+    ...data.facts,
+  });
   const notes = byId("notes");
   notes.hidden = !data.notes.length;
   notes.firstChild.textContent = `What this page leaves out (${data.notes.length})`;
-  fill(notes.lastChild, data.notes.map((note) => make("li", {}, note)));
+  fill(
+    notes.lastChild,
+    data.notes.map((note) => make("li", {}, note)),
+  );
 }
 
 function setUpTheme() {

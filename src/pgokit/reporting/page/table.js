@@ -2,18 +2,28 @@ const PAGE_SIZE = 100;
 
 // A column has a heading, value(row) to sort by and cell(row). One with a `kind` holds text.
 const numberColumn = (heading, key, format = count) => ({
-  heading, value: (row) => row[key], cell: (row) => make("td", {}, format(row[key])),
+  heading,
+  value: (row) => row[key],
+  cell: (row) => make("td", {}, format(row[key])),
 });
 
 const shareColumn = (heading, key) => ({
   heading,
   value: (row) => row[key],
-  cell: (row) => make("td", { class: "share", style: `--share: ${(100 * row[key]) / data.total}%` },
-    amount(row[key]), make("span", { class: "faint" }, `\u2002${percent(row[key], data.total).padStart(6, "\u2007")}`)),
+  cell: (row) =>
+    make(
+      "td",
+      { class: "share", style: `--share: ${(100 * row[key]) / data.total}%` },
+      amount(row[key]),
+      make("span", { class: "faint" }, `\u2002${percent(row[key], data.total).padStart(6, "\u2007")}`),
+    ),
 });
 
 const wordColumn = (heading, key) => ({
-  heading, kind: "text", value: (row) => row[key], cell: (row) => make("td", { class: "text", "data-word": row[key] }, row[key]),
+  heading,
+  kind: "text",
+  value: (row) => row[key],
+  cell: (row) => make("td", { class: "text", "data-word": row[key] }, row[key]),
 });
 
 function placeOf(row) {
@@ -27,11 +37,21 @@ const FUNCTION_COLUMN = {
   heading: "Function",
   kind: "wide",
   value: (row) => data.shortNames[row.function],
-  cell: (row) => make("td", { class: "wide" }, functionName(row.function), make("span", { class: "faint" }, ` ${placeOf(row)}`),
-    ...(row.from ?? []).flatMap((caller) => [" \u2190 ", functionName(caller, 0)])),
+  cell: (row) =>
+    make(
+      "td",
+      { class: "wide" },
+      functionName(row.function),
+      make("span", { class: "faint" }, ` ${placeOf(row)}`),
+      ...(row.from ?? []).flatMap((caller) => [" \u2190 ", functionName(caller, 0)]),
+    ),
 };
 
-const HEAP_COLUMNS = [numberColumn("Allocations", "count"), numberColumn("Mean lifetime", "lifetime", seconds), FUNCTION_COLUMN];
+const HEAP_COLUMNS = [
+  numberColumn("Allocations", "count"),
+  numberColumn("Mean lifetime", "lifetime", seconds),
+  FUNCTION_COLUMN,
+];
 const SAMPLE_COLUMNS = [shareColumn("Own", "own"), shareColumn("Inclusive", "inclusive"), FUNCTION_COLUMN];
 const [BYTES, COLD_BYTES] = [shareColumn("Bytes", "bytes"), numberColumn("Cold bytes", "cold_bytes", size)];
 const COLUMNS = {
@@ -39,26 +59,42 @@ const COLUMNS = {
   lines: SAMPLE_COLUMNS,
   contexts: [BYTES, wordColumn("Verdict", "verdict"), ...HEAP_COLUMNS],
   mixed: [
-    COLD_BYTES, BYTES, numberColumn("Cold contexts", "cold_contexts"), numberColumn("Not cold", "not_cold_contexts"),
-    numberColumn("Hot", "hot_contexts"), FUNCTION_COLUMN,
+    COLD_BYTES,
+    BYTES,
+    numberColumn("Cold contexts", "cold_contexts"),
+    numberColumn("Not cold", "not_cold_contexts"),
+    numberColumn("Hot", "hot_contexts"),
+    FUNCTION_COLUMN,
   ],
   changes: [
     { ...numberColumn("Change", "change", signed), value: (row) => Math.abs(row.change) },
-    numberColumn("Before", "old_share", percent), numberColumn("Now", "new_share", percent),
-    wordColumn("What", "what"), FUNCTION_COLUMN,
+    numberColumn("Before", "old_share", percent),
+    numberColumn("Now", "new_share", percent),
+    wordColumn("What", "what"),
+    FUNCTION_COLUMN,
   ],
 };
 
 class SortableTable {
   constructor(columns, rows) {
     Object.assign(this, { columns, rows, key: columns[0], descending: true, limit: PAGE_SIZE });
-    this.headings = columns.map((column) => make("th", { class: column.kind, scope: "col" },
-      make("button", { class: "link", type: "button", onclick: () => this.sortBy(column) }, column.heading)));
+    this.headings = columns.map((column) =>
+      make(
+        "th",
+        { class: column.kind, scope: "col" },
+        make("button", { class: "link", type: "button", onclick: () => this.sortBy(column) }, column.heading),
+      ),
+    );
     this.body = make("tbody");
     this.tally = make("span", { class: "faint", role: "status" });
     this.more = make("button", { type: "button", onclick: () => this.showMore() }, "Show more");
     const table = make("table", {}, make("thead", {}, make("tr", {}, ...this.headings)), this.body);
-    this.element = make("div", {}, make("div", { class: "scroller" }, table), make("p", { class: "toolbar" }, this.tally, this.more));
+    this.element = make(
+      "div",
+      {},
+      make("div", { class: "scroller" }, table),
+      make("p", { class: "toolbar" }, this.tally, this.more),
+    );
   }
 
   sortBy(column) {
@@ -81,9 +117,15 @@ class SortableTable {
     const rows = this.rows.filter((row) => search.allows(row.function, ...(row.from ?? [])));
     rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (this.descending ? -1 : 1));
     const shown = rows.slice(0, this.limit);
-    fill(this.body, shown.map((row) => make("tr", {}, ...this.columns.map((column) => column.cell(row)))));
+    fill(
+      this.body,
+      shown.map((row) => make("tr", {}, ...this.columns.map((column) => column.cell(row)))),
+    );
     this.headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-    this.headings[this.columns.indexOf(this.key)].setAttribute("aria-sort", this.descending ? "descending" : "ascending");
+    this.headings[this.columns.indexOf(this.key)].setAttribute(
+      "aria-sort",
+      this.descending ? "descending" : "ascending",
+    );
     this.tally.textContent = rows.length ? `${count(shown.length)} of ${count(rows.length)} rows` : "No rows";
     this.more.hidden = shown.length === rows.length;
   }
