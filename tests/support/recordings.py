@@ -1,5 +1,7 @@
 """A small program with a real trace of it, and ways to see what pgokit makes of a recording."""
 
+import itertools
+import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -9,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 import pgokit
 from support.commands import FIXTURES, run
-from support.perf_writer import Trace
+from support.perf_writer import Sample, Trace
 
 APP = FIXTURES / "recording/app"
 RECORDED_PATH = "/opt/app"
@@ -67,6 +69,30 @@ def load_bias(program, trace):
     with Path(program).open("rb") as file:
         code = next(segment for segment in ELFFile(file).iter_segments("PT_LOAD") if segment["p_flags"] & 1)
         return trace.start - trace.offset + code["p_offset"] - code["p_vaddr"]
+
+
+def timed(trace, program, step=29):
+    """What a timer would have seen, had each instruction taken as long: every `step`th that the trace ran."""
+    bias = load_bias(program, trace)
+    listing = run("llvm-objdump-22", "-d", program).stdout
+    starts = [int(address, 16) + bias for address in re.findall(r"^ +([0-9a-f]+):", listing, re.MULTILINE)]
+    rows = {address: row for row, address in enumerate(starts)}
+    ran = [
+        address
+        for sample in trace.samples
+        for (last, _), (_, first) in itertools.pairwise(sample.branches)
+        if first in rows and last in rows
+        for address in starts[rows[first] : rows[last] + 1]
+    ]
+    return trace._replace(samples=[Sample((address,)) for address in ran[::step]])
+
+
+def similarity(folder, first, second):
+    """Of two profiles in text, as llvm-profdata measures it."""
+    report = run(
+        "llvm-profdata-22", "overlap", "--sample", saved(folder, first, "1"), saved(folder, second, "2")
+    )
+    return float(re.search(r"Whole program profile similarity: ([\d.]+)%", report.stdout)[1]) / 100
 
 
 def halves(trace=TRACE):

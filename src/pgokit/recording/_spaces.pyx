@@ -324,8 +324,11 @@ cdef class Translator:
         cdef size_t count = 0
         while branch < end:
             first, last, bias = self.inside.first, self.inside.last, self.inside.mapped.bias
-            while branch < end and first <= branch.source <= last and first <= branch.target <= last:
-                sources[count], targets[count] = branch.source - bias, branch.target - bias
+            while branch < end:
+                source, target = branch.source, branch.target
+                if not (first <= source <= last and first <= target <= last):
+                    break
+                sources[count], targets[count] = source - bias, target - bias
                 count += 1
                 branch += 1
             if branch < end:

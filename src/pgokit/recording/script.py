@@ -41,6 +41,10 @@ class Script:
     damage = undecoded = ""
 
     def __init__(self, source: Source) -> None:
+        if b"\r" in source.head and b"\n" not in source.head:
+            raise InputError(
+                source.name, "ends its lines with CR alone", hint="convert it with `tr '\\r' '\\n'`"
+            )
         self.name, self.size = source.name, source.size
         self.facts: dict[str, str] = {}
         self.events: list[Event] | None = None

@@ -21,6 +21,8 @@ INSTRUCTIONS_PER_SAMPLE = 1000
 # The figures below were fitted to true counts. Halving or doubling any moves the overlap by about 0.01.
 # A sample on a block's first instruction is partly time spent in the block before.
 _FIRST_INSTRUCTION_WEIGHT = 0.5
+# Added to what a block leads one to expect of an instruction, since samples come whole.
+_LONE_SAMPLE = 0.75
 # Instructions differ in cost, so past `_TRUST * length ** _TRUST_POWER` samples, more tell little.
 _TRUST, _TRUST_POWER = 3, 1.5
 # What the calls of a function, and its entry count, say about each other is worth this many samples.
@@ -36,7 +38,10 @@ def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCount
     blocks = Blocks.around(program, np.union1d(samples.first, counts.calls.first))
     if not len(blocks):
         return BranchCounts(samples=samples)
-    own = _evidence_of_samples(blocks, samples)
+    own = _evidence_of_samples(blocks, samples.first, samples.counts.astype(np.float64))
+    own = _evidence_of_samples(
+        blocks, samples.first, _without_stalls(blocks, samples, balance(blocks, [own]))
+    )
     runs = balance(blocks, [own])
     for _ in range(_CALL_ROUNDS):
         runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)])
@@ -49,9 +54,15 @@ def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCount
     )
 
 
-def _evidence_of_samples(blocks: Blocks, samples: PairCounts) -> Evidence:
-    holders = blocks.holding(samples.first)
-    weights = np.where(blocks.first[holders] == samples.first, _FIRST_INSTRUCTION_WEIGHT, 1) * samples.counts
+def _without_stalls(blocks: Blocks, samples: PairCounts, runs: F64) -> F64:
+    """Meets each instruction's samples halfway with its block's count, as most of any excess is waiting."""
+    damped: F64 = np.sqrt(samples.counts * (runs[blocks.holding(samples.first)] + _LONE_SAMPLE))
+    return damped
+
+
+def _evidence_of_samples(blocks: Blocks, addresses: U64, samples: F64) -> Evidence:
+    holders = blocks.holding(addresses)
+    weights = np.where(blocks.first[holders] == addresses, _FIRST_INSTRUCTION_WEIGHT, 1) * samples
     hits = np.bincount(holders + 1, weights, len(blocks) + 1)[1:]
     lengths = blocks.length - 1 + _FIRST_INSTRUCTION_WEIGHT
     return Evidence(hits / lengths, lengths / (1 + hits / (_TRUST * lengths**_TRUST_POWER)))

@@ -11,14 +11,14 @@ from pgokit.core.columns import F64, U64, Bool, find_sorted
 from pgokit.generation.timer.blocks import Blocks
 
 # The time of an unseen path, in samples, and the most that it takes of the runs of the block before.
-_SAMPLES_MISSED = 0.5
+_SAMPLES_MISSED = 1.0
 _LARGEST_SHARE = 0.3
 # The instructions that a call is taken to run, if its callee was not sampled either.
-_UNSEEN_CALL = 30
+_UNSEEN_CALL = 10
 _LONGEST_PATH = 40
 # Most unseen paths never ran, and inlining there only bloats hot functions. So one is left at 0 unless its
 # runs could be this share of all instructions, which is so for fewer and fewer as a recording grows.
-_LEAST_SHARE = 2.5e-6
+_LEAST_SHARE = 1e-5
 
 
 def with_unseen_paths(blocks: Blocks, runs: F64, return_addresses: U64) -> F64:

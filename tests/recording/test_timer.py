@@ -1,0 +1,152 @@
+"""Block counts estimated from plain samples, against the counts of the branch records of the same run."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgokit.binary.instructions import Kind
+from pgokit.binary.program import Program
+from pgokit.generation.timer.blocks import Blocks
+from pgokit.generation.timer.estimate import estimate_branch_counts
+from pgokit.recording.counts import PairCounts, TimerCounts
+from pgokit.recording.samples import EXTERNAL
+from support.builds import FOR_PROFILING, build, trace
+from support.commands import PROGRAMS, profgen
+from support.perf_writer import PLAIN, Event, PerfFile, Trace
+from support.recordings import (
+    APP,
+    FLAT,
+    RECORDED_PATH,
+    TRACE,
+    functions,
+    generate,
+    llvm_profile,
+    load_bias,
+    saved,
+    similarity,
+    timed,
+)
+
+DISPATCH = PROGRAMS / "recording/dispatch.c"
+
+
+def plain(folder, path, run):
+    return PerfFile(Event("cpu-clock", PLAIN)).run(path, run).write(folder / "perf.data")
+
+
+def pairs(rows):
+    return PairCounts.of(*np.array(rows, np.uint64).reshape(-1, 3).T)
+
+
+def estimate(program, hits, chains=()):
+    """Takes samples by address, and gives runs by a block's address and calls by their two ends."""
+    counts = TimerCounts(pairs([(at, EXTERNAL, count) for at, count in hits.items()]), pairs(chains))
+    found = estimate_branch_counts(Program(program), counts)
+    calls = zip(found.branches.first.tolist(), found.branches.second.tolist(), strict=True)
+    runs = dict(zip(found.ranges.first.tolist(), found.ranges.counts.tolist(), strict=True))
+    return runs, dict(zip(calls, found.branches.counts.tolist(), strict=True))
+
+
+def instructions(program, name):
+    code = functions(program)[name]
+    found = Program(program).instructions(np.array([code.start]), np.array([code.stop]))
+    return [
+        (at, Kind(kind)) for at, kind in zip(found.address.tolist(), found.kind, strict=True) if at in code
+    ]
+
+
+def test_the_estimate_is_near_the_branch_profile_and_says_what_it_is(tmp_path):
+    data = plain(tmp_path, RECORDED_PATH, timed(TRACE, APP))
+    text, ledger, _ = generate(data)
+    assert ledger.is_estimate and "estimate" in str(ledger)
+    dropped_in = profgen("--binary", APP, "--perfdata", data, "--format=text", "-o", "-")
+    assert dropped_in.stdout == text and "estimate" in dropped_in.stderr
+    raw = profgen("--binary", APP, "--perfdata", data, "--leading-ip-only", "--format=text", "-o", "-").stdout
+    assert similarity(tmp_path, text, FLAT) > max(0.85, similarity(tmp_path, raw, FLAT))
+
+
+def test_by_probes(tmp_path):
+    sources = PROGRAMS / "generation/quirks.c", PROGRAMS / "generation/twin.c"
+    program = build("clang-22", *FOR_PROFILING, "-fpseudo-probe-for-profiling", *sources)
+    recording = trace(program, 30, period=211)
+    text = generate(plain(tmp_path, program, timed(Trace.read(recording), program)), program).text
+    expected = llvm_profile(recording, program)
+    assert set(re.findall(r"!CFGChecksum: \d+", text)) >= set(re.findall(r"!CFGChecksum: \d+", expected)[:5])
+    assert similarity(tmp_path, text, expected) > 0.85
+
+
+def test_a_stalled_instruction_does_not_make_its_block_hot():
+    code = instructions(APP, "last_hop")
+    hits = {at: 20 for at, _ in code} | {code[len(code) // 2][0]: 2000}
+    runs, _ = estimate(APP, hits)
+    counts = [count for at, count in runs.items() if at in functions(APP)["last_hop"]]
+    assert len(counts) == 3 and len(set(counts)) == 1
+    assert counts[0] < 3 * estimate(APP, dict.fromkeys(hits, 20))[0][code[0][0]]
+
+
+def test_a_path_between_samples_is_not_called_cold_unless_the_recording_is_long():
+    code = instructions(APP, "count_atomically")
+    blocks = Blocks.around(Program(APP), np.array([code[0][0]], np.uint64))
+    looping = blocks.first[blocks.jumps_to[(blocks.jumps_to >= 0) & (blocks.target <= blocks.first)]]
+    entry, hot = code[0][0], int(looping[0])
+    elsewhere = {at: 10**6 for at, _ in instructions(APP, "sum_squares")}
+    brief, _ = estimate(APP, {hot: 3})
+    assert brief[entry] > 0 and len(brief) == len(blocks)
+    assert len([at for at in estimate(APP, {hot: 3} | elsewhere)[0] if at in brief]) < len(brief)
+
+
+@pytest.mark.parametrize(
+    "command", [("clang-22",), ("clang-22", "-fno-pie", "-no-pie"), ("gcc",)], ids=" ".join
+)
+def test_jump_tables_have_the_edges_that_ran(command):
+    program = build(*command, "-O2", "-g", DISPATCH)
+    run, code = Trace.read(trace(program, period=31)), functions(program)["step"]
+    blocks = Blocks.around(Program(program), np.array([code.start], np.uint64))
+    edges = set(zip(blocks.last[blocks.switch].tolist(), blocks.first[blocks.case].tolist(), strict=True))
+    jumps, bias = (
+        {at for at, kind in instructions(program, "step") if kind == Kind.INDIRECT_JUMP},
+        load_bias(program, run),
+    )
+    ran = {(a - bias, b - bias) for sample in run.samples for a, b in sample.branches if a - bias in jumps}
+    assert edges == ran and len(ran) == 7
+
+
+def test_indirect_calls_from_stacks_that_skip_the_caller():
+    """Each callee is sampled on its first instruction, where a stack goes on with the caller's caller."""
+    program = build("clang-22", *FOR_PROFILING, "-fno-omit-frame-pointer", DISPATCH)
+    start = {name: code.start for name, code in functions(program).items()}
+    callers = "only_open", "only_close", "open_and_close"
+    blocks = Blocks.around(Program(program), np.array([start["main"]], np.uint64))
+    back = {name: int(blocks.end[blocks.target == start[name]][0]) for name in callers}
+    hits = {at: 10 for name in callers for at, _ in instructions(program, name)}
+    hits |= {at: 20 for name in ("on_open", "on_close") for at, _ in instructions(program, name)}
+    seen = [
+        ("only_open", "on_open"),
+        ("only_close", "on_close"),
+        (callers[2], "on_open"),
+        (callers[2], "on_close"),
+    ]
+    _, calls = estimate(program, hits, [(back[caller], start[callee], 10) for caller, callee in seen])
+
+    sites = [at for name in callers for at, kind in instructions(program, name) if kind == Kind.INDIRECT_CALL]
+    for site, (_, callee) in zip(sites, seen, strict=True):
+        total = sum(count for (source, _), count in calls.items() if source == site)
+        assert calls[site, start[callee]] > 0.9 * total > 0
+
+
+CODE = [at for code in functions(APP).values() for at in code]
+COUNTS = st.integers(1, 5) | st.integers(1, 2**64 - 1)
+
+
+@given(
+    st.dictionaries(st.sampled_from(CODE), COUNTS, max_size=30),
+    st.lists(st.tuples(*[st.sampled_from(CODE)] * 2, COUNTS), max_size=30),
+)
+def test_any_samples_give_an_estimate_that_covers_them(hits, chains):
+    runs, _ = estimate(APP, hits, chains)
+    blocks = Blocks.around(Program(APP), np.array(sorted(hits), np.uint64))
+    assert bool(runs) == bool((blocks.holding(np.array(list(hits), np.uint64)) >= 0).any())
+    assert set(runs) <= set(Blocks.around(Program(APP), np.array(CODE, np.uint64)).first.tolist())
