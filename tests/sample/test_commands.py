@@ -148,6 +148,16 @@ def test_show_json():
     assert facts["hottest"][0] == {"name": "main:26 @ sum_squares", "total": 24927, "head": 70}
 
 
+@pytest.mark.parametrize("name", ["lines", "probes"])
+def test_show_an_unsymbolized_profile(name):
+    path = FIXTURES / f"generation/{name}.unwound.txt"
+    branches = [line for line in path.read_text().splitlines() if "->" in line]
+    facts = json.loads(command("show", path, "--json").output)
+    assert facts["contexts"] == path.read_text().replace("[]", "").count("[")
+    assert facts["branches_taken"] == sum(int(line.rpartition(":")[2]) for line in branches)
+    assert f"Distinct branches: {len(branches):,}," in command("show", path).output.decode()
+
+
 def test_show_functions():
     expected = b"one_way:1118:86\n 0: 92 left_hop:92\nright_hop:767:59\n 0: 59 last_hop:59\n"
     assert (

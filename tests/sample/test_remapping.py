@@ -1,4 +1,4 @@
-"""Matching mangled names. Compilers say which names are the same function, and llvm-cxxmap what rules mean."""
+"""Matching mangled names. Compilers say which names are one function, and llvm-cxxmap what rules mean."""
 
 import gzip
 import random

@@ -19,6 +19,7 @@ examples:
 _SHOWN_BY = {
     Kind.PERF_DATA: "show_recording",
     Kind.PERF_SCRIPT: "show_recording",
+    Kind.UNSYMBOLIZED: "show_unsymbolized",
     Kind.HEAP_PROFILE: "show_heap",
     Kind.HEAP_DUMP: "show_heap",
 }
@@ -38,8 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     with Source(arguments.file) as source:
         kind = detect_kind(source.head)
         module = _SHOWN_BY.get(kind, "show_sample")
-        if arguments.function and module == "show_recording":
-            raise UsageError(f"--function is for profiles, and {source.name} is {kind.value}")
+        if arguments.function and module in ("show_recording", "show_unsymbolized"):
+            raise UsageError(f"--function is for sample and heap profiles, and {source.name} is {kind.value}")
         heap_flags = [*["--binary"] * bool(arguments.binary), *merge_heap.given_options(arguments)]
         if heap_flags and module != "show_heap":
             raise UsageError(f"{heap_flags[0]} is for heap profiles, and {source.name} is {kind.value}")

@@ -1,5 +1,7 @@
 """Adds up any number of profiles, in memory that follows the size of the result."""
 
+from functools import cache
+
 import numpy as np
 
 from pgokit.core.columns import MAX_COUNT
@@ -16,7 +18,6 @@ _EXCLUSIVE_TRAITS = {
     Trait.PROBES: ("pseudo probes", "line offsets", "merge only profiles of builds of one kind"),
     Trait.CONTEXTS: ("calling contexts", "no calling contexts", "nest or flatten the contexts first"),
 }
-_LARGE_BLOCK = 24 << 20
 
 
 class Merger:
@@ -78,9 +79,7 @@ class Merger:
         return tables
 
     def _hash(self, rows: Rows, weight: int) -> None:
-        # Once glibc has seen so large a block freed, it reuses one input's memory for the next. Otherwise it
-        # returns each column to the system, and a quarter of the time goes on page faults.
-        np.empty(_LARGE_BLOCK, np.uint8)
+        _keep_freed_memory()
         name_ids = number_names(self._names, rows.names, np.arange(len(rows.names)))
         context_ids = add_contexts(self._contexts, rows.contexts, name_ids)
         nodes = add_instances(self._instances, rows.instances, name_ids, context_ids, weight)
@@ -104,6 +103,15 @@ class Merger:
                     )
             # What one whole profile lacks is cold, so the sum is partial only if every input is.
             self._traits = (self._traits | rows.traits) & ~(differing & Trait.PARTIAL)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has seen so large a block freed, it reuses one input's memory for the next.
+
+    Otherwise it returns each column to the system, and a fifth of a merge goes on page faults.
+    """
+    np.empty(24 << 20, np.uint8)
 
 
 def _drain_targets(tally: _tables.Tally) -> Targets:

@@ -48,7 +48,7 @@ class DigestNames(Sequence[int]):
         return self.digests[index].tolist()
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.digests.tolist())
+        return map(int, self.digests.tolist())
 
 
 def number_names(numbers: NameNumbers, names: Sequence[Name], places: I64) -> I64:
