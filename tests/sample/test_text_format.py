@@ -66,6 +66,11 @@ def test_text_without_a_function_is_refused(tmp_path, text, problem):
         parse(tmp_path, text)
 
 
+def test_json_is_called_that():
+    with pytest.raises(pgokit.InputError, match="this file is JSON"):
+        pgokit.read(STORED / "handmade.json")
+
+
 def test_a_missing_space_is_read_as_clang_reads_it_and_reported(tmp_path):
     with pytest.warns(
         pgokit.PgokitWarning, match=r"parsed.txt:2: the space after the line offset is missing"

@@ -20,6 +20,9 @@ def read_text(text: Bytes, path: str) -> Rows:
             at = decoder.feed(text, at, STEP)
     except _decoding.Malformed as error:
         problem, line = error.args
+        if _line(text, line) in (b"[", b"[]"):
+            hint = "pgokit only writes that, so use the profile that it was made from"
+            raise InputError(path, "this file is JSON", hint=hint) from None
         if b"\r" in _line(text, line):
             problem = "a carriage return alone does not end a line, so save the file with LF or CRLF"
         raise InputError(path, f"{problem}, found {_quote(text, line)}", line=line) from None
