@@ -47,6 +47,8 @@ def _describe(name: str, summary: Summary) -> Iterator[str]:
         "Processes": [(each.samples, f"{each.pid} {each.name}") for each in summary.processes],
         "Modules": [(each.samples, f"{each.path}  {each.build_id.hex()}") for each in summary.modules],
     }
+    if unowned := summary.samples - sum(each.samples for each in summary.processes):
+        tables["Processes"].insert(0, (unowned, "(no pid)"))
     for title, rows in tables.items():
         if rows:
             yield from ("", title, *_table(rows, summary.samples))
