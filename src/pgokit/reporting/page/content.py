@@ -24,6 +24,8 @@ _MOST_LINES = 40_000
 _LONGEST_TEXT = 1_000
 _CALLERS_SHOWN = 3
 _CALLEES_SHOWN = 8
+# Widths are written as whole numbers, which are shorter.
+_DIFF_WHOLE = 1e10
 
 
 class Content:
@@ -82,7 +84,7 @@ class Content:
         functions, which = np.unique(flame.function, return_inverse=True)
         numbers = np.array([self._number(row) for row in as_rows(take(names, functions))], np.int64)
         columns = {"parent": flame.parent, "name": numbers[which], **flame.columns}
-        return {name: column.tolist() for name, column in columns.items()}
+        return {name: list(map(round, column.tolist())) for name, column in columns.items()}
 
     def _note_folding(self, graph: str, flame: Flame, whole: float) -> None:
         if flame.folded_width:
@@ -205,9 +207,10 @@ class Content:
         old, new = (side.stacks.weight.astype(np.float64) for side in pair.sides)
         measures = {"old": np.pad(old, (0, len(new))), "new": np.pad(new, (len(old), 0))}
         # A box is as wide as the mean of its two shares, so that what vanished has a box too.
-        width = np.append(old / (pair.old.stacks.total or 1), new / (pair.new.stacks.total or 1)) / 2
+        shares = np.append(old / (pair.old.stacks.total or 1), new / (pair.new.stacks.total or 1))
+        width = shares * (_DIFF_WHOLE / 2)
         flame = build_flame(pair.joined_paths(), np.arange(pair.count), width, measures, from_leaf=False)
-        self._note_folding("The flame graph of changes", flame, 1)
+        self._note_folding("The flame graph of changes", flame, _DIFF_WHOLE)
 
         return difference | {
             "base": pair.old.name,
