@@ -81,6 +81,13 @@ def test_renaming_keeps_contexts_and_checksums_and_reaches_md5s():
     assert b"start:22747:1\n" in merged_text("lines.md5.afdo", "--rename", "pairs")
 
 
+def test_pairs_that_rename_nothing_are_reported():
+    Path("pairs").write_text("start main\n")
+    assert (
+        "pairs names no function" in command("merge", "lines.afdo", "--rename", "pairs", "-o", "out").messages
+    )
+
+
 def test_remapping():
     Path("in").write_text("_ZN3old1fEv:5:1\n")
     Path("rules").write_text("name 3old 3new\n")

@@ -8,12 +8,13 @@ from pgokit.api.merging import MERGED_KINDS, is_heap_merge, merge_samples
 from pgokit.cli import merge_heap, spreading
 from pgokit.cli.console import print_json, say
 from pgokit.core.columns import MAX_COUNT
-from pgokit.core.errors import InputError, UsageError
+from pgokit.core.errors import InputError, UsageError, warn
 from pgokit.core.source import Source
 from pgokit.core.text import counted
 from pgokit.sample.formats.encoding import FORMATS, Encoding
 from pgokit.sample.profile import SampleProfile
 from pgokit.sample.renaming import read_renames, remapped, renamed
+from pgokit.sample.tables import NONE
 
 _EXAMPLES = """\
 examples:
@@ -135,7 +136,10 @@ def _merge_sample_profiles(
 def _renamed(profile: SampleProfile, arguments: argparse.Namespace) -> SampleProfile:
     tables = profile._tables
     if arguments.rename:
-        tables = renamed(tables, read_renames(arguments.rename))
+        new_names = read_renames(arguments.rename)
+        if all(tables.find_name(old) == NONE for old in new_names):
+            warn(f"{arguments.rename} names no function of the profile; its lines are `old new`, mangled")
+        tables = renamed(tables, new_names)
     if arguments.remap:
         from pgokit.sample.remapping import read_symbols
 
