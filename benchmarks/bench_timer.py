@@ -16,23 +16,23 @@ LEAST_SAVING_KEPT, LEAST_SIMILARITY = 0.95, 0.65
 
 @dataclass(frozen=True)
 class Workload:
-    """The program takes `arguments` and then a number of rounds."""
+    """One run is short enough for QEMU and callgrind, so the timer samples it `repeats` times."""
 
     name: str
     compile: list
     arguments: list
-    rounds: int
+    repeats: int
 
     def build(self, output, *flags):
         call(self.compile[0], *workloads.FLAGS, *flags, *self.compile[1:], "-o", output)
 
-    def command(self, program, scale=1):
-        return [program, *self.arguments, scale * self.rounds]
+    def command(self, program):
+        return [program, *self.arguments]
 
 
 WORKLOADS = [
-    Workload("interpreter", ["clang-22", *workloads.SOURCES, "-lm"], [workloads.SCRIPT], 30),
-    Workload("documents", ["clang++-22", ROOT / "tests/programs/recording/documents.cpp"], [], 10),
+    Workload("interpreter", ["clang-22", *workloads.SOURCES, "-lm"], [workloads.SCRIPT, 30], 250),
+    Workload("documents", ["clang++-22", ROOT / "tests/programs/recording/documents.cpp"], [10], 1000),
 ]
 
 
@@ -72,14 +72,15 @@ def judge(bench, workload):
     plain, best = map(int, (folder / "instructions").read_text().split())
     program, recording, profile = folder / "app", folder / "perf.data", folder / "timer.afdo"
     record = ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", 10_000, "-g", "-o", recording]
-    call(*record, *workload.command(program, scale=100))
+    repeat = ["sh", "-c", 'for _ in $(seq $0); do "$@"; done', workload.repeats]
+    call(*record, *repeat, *workload.command(program))
     call(ours("pgokit"), "gen", recording, "--binary", program, "-o", profile)
     estimated = instructions_when_rebuilt(workload, profile)
     kept, similar = (plain - estimated) / (plain - best), similarity(folder / "branches.afdo", profile)
     bench.note(
         f"{workload.name}, rebuilt from timer samples",
-        f"{1 - estimated / plain:.1%} fewer instructions, against {1 - best / plain:.1%} from branch records; "
-        f"{kept:.1%} of the saving, with {similar:.1%} similarity",
+        f"{1 - estimated / plain:.1%} fewer instructions, against {1 - best / plain:.1%} from branch "
+        f"records; {kept:.1%} of the saving, with {similar:.1%} similarity",
     )
     return kept >= LEAST_SAVING_KEPT and similar >= LEAST_SIMILARITY
 

@@ -25,7 +25,6 @@ from support.recordings import (
     generate,
     llvm_profile,
     load_bias,
-    saved,
     similarity,
     timed,
 )

@@ -12,6 +12,7 @@ import os
 import re
 import struct
 import sys
+from pathlib import Path
 
 PID, PERIOD, NANOSECONDS_APART, RECORDS_PER_ROUND = 4242, 10007, 10_000, 1000
 
@@ -48,7 +49,7 @@ def branch(text):
 
 def records(lines, binary, with_stacks):
     time, stack = NANOSECONDS_APART, []
-    yield named_record(COMM, b"", os.path.basename(binary)[:15], time)
+    yield named_record(COMM, b"", binary.name[:15], time)
     for line in lines:
         if mapping := MAPPING.match(line):
             place = words(*(int(field, 16) for field in mapping.groups()))
@@ -83,12 +84,12 @@ def file_attr(with_stacks):
 
 
 def convert(script, binary, output):
-    with open(script) as lines, open(output, "wb") as out:
+    with script.open() as lines, output.open("wb") as out:
         with_stacks = "\n\t" in lines.read(1 << 16)
         lines.seek(0)
         out.write(bytes(HEADER_SIZE) + file_attr(with_stacks))
         start = out.tell()
-        for count, data in enumerate(records(lines, os.path.abspath(binary), with_stacks), 1):
+        for count, data in enumerate(records(lines, binary.absolute(), with_stacks), 1):
             out.write(data)
             if count % RECORDS_PER_ROUND == 0:
                 out.write(record(FINISHED_ROUND))
@@ -102,4 +103,4 @@ def convert(script, binary, output):
 if __name__ == "__main__":
     if len(sys.argv) != 4:
         sys.exit(__doc__)
-    convert(*sys.argv[1:])
+    convert(*map(Path, sys.argv[1:]))

@@ -39,7 +39,8 @@ def _as_json(summary: Summary) -> dict[str, object]:
 
 def _describe(name: str, summary: Summary) -> Iterator[str]:
     lost = f", and {summary.lost:,} lost" if summary.lost else ""
-    yield f"{name}: {summary.format} with {summary.samples:,} sample{'' if summary.samples == 1 else 's'}{lost}"
+    noun = "sample" if summary.samples == 1 else "samples"
+    yield f"{name}: {summary.format} with {summary.samples:,} {noun}{lost}"
     if summary.facts:
         yield "Recorded with " + ", ".join(f"{key} {value}" for key, value in summary.facts.items())
     tables = {

@@ -27,15 +27,13 @@ class Event(NamedTuple):
 def events_in(raw: RawSamples) -> list[Event]:
     """The events of these samples. Those that name none are of the event ""."""
     table = raw.table()
-    has_branches = np.diff(table["branch_end"], prepend=0) > 0
-    has_frames = np.diff(table["frame_end"], prepend=0) > 0
+    branches = np.diff(table["branch_end"], prepend=0)
+    frames = np.diff(table["frame_end"], prepend=0)
     names, numbers = ["", *map(to_text, raw.event_names())], table["event"] + 1
-    totals = (
-        sum_by_group(numbers, column, len(names)) for column in (table["weight"], has_branches, has_frames)
-    )
+    totals = (sum_by_group(numbers, column, len(names)) for column in (table["weight"], branches, frames))
     return [
-        Event(name, int(samples), Kind(bool(branches), bool(stacks)))
-        for name, samples, branches, stacks in zip(names, *totals, strict=True)
+        Event(name, int(samples), Kind(bool(all_branches), bool(all_frames)))
+        for name, samples, all_branches, all_frames in zip(names, *totals, strict=True)
         if samples
     ]
 

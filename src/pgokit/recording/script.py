@@ -142,7 +142,7 @@ class _StreamBuffer:
 
 
 def _decode(decoder: ScriptDecoder, number: int, text: memoryview, start: int, stop: int) -> Piece:
-    if number == 0 and text[: len(codecs.BOM_UTF8)] == codecs.BOM_UTF8:
+    if number == 0 and bytes(text[: len(codecs.BOM_UTF8)]) == codecs.BOM_UTF8:
         start = len(codecs.BOM_UTF8)
     first_time = (number + 1) << 32
     records = decoder.decode(text, start, stop, first_time)

@@ -18,6 +18,8 @@ _SLOPES = [*(1 - _STEP**0.5 / ratio for ratio in _RATIOS), 1.0]
 _RESOLUTION = 2.0**36
 # Of two ways that are otherwise alike, prefer the one with fewer jumps.
 _JUMP_PRICE = 1e-9
+# The guess that a branch takes this share of the lesser block's runs is worth so many samples.
+_BRANCH_SHARE, _BRANCH_TRUST = 0.3, 1
 # How much dearer than running a block it is to claim that a jump table leads there.
 _TABLE_PRICE = 10
 # A `switch` leaves its function only for a `.cold` part. That is priced as so many unsampled instructions.
@@ -39,8 +41,12 @@ class _Arcs(NamedTuple):
     price: F64 | float = 0.0
 
 
-def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
-    """Each block is a chain of arcs, one for each piece of evidence. The first is its own samples."""
+def balance(blocks: Blocks, evidence: Sequence[Evidence], earlier: F64 | None = None) -> F64:
+    """Each block is a chain of arcs, one for each piece of evidence. The first is its own samples.
+
+    With an `earlier` result, a branch between two blocks that both ran is expected to be taken now and then.
+    Otherwise the best fit is often that it never is, which a compiler would take at its word.
+    """
     count = len(blocks)
     tops = np.arange(count)
     arcs = [
@@ -48,7 +54,14 @@ def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
     ]
     # Each function also has a node for the rest of the program, and one for its unread jump tables.
     outside = count * (len(evidence) + 1) + 2 * blocks.function
-    arcs += _edges(blocks, arcs[-1].head, outside, outside + 1, evidence[0])
+    arcs += _edges(
+        blocks,
+        arcs[-1].head,
+        outside,
+        outside + 1,
+        evidence[0],
+        np.zeros(count) if earlier is None else earlier,
+    )
     columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
     tails, heads, wanted, prices = (np.concatenate(column) for column in columns)
     scale = _RESOLUTION / (wanted.max() or 1)
@@ -60,7 +73,9 @@ def balance(blocks: Blocks, evidence: Sequence[Evidence]) -> F64:
     return flows
 
 
-def _edges(blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidence) -> list[_Arcs]:
+def _edges(
+    blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidence, earlier: F64
+) -> list[_Arcs]:
     tops, falls_to, jumps_to = np.arange(len(blocks)), blocks.falls_to, blocks.jumps_to
     falls, jumps, is_switch = falls_to != NONE, jumps_to != NONE, np.isin(tops, blocks.switch)
     dispatches = (blocks.exit == Kind.INDIRECT_JUMP) & ~is_switch
@@ -76,10 +91,17 @@ def _edges(blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidenc
     may_be_case = has_table & (is_orphan | (own.wanted > 0))
     case_prices = np.where(is_orphan, 0, _TABLE_PRICE * own.price)
     leaving_prices = is_switch * _SWITCH_EXIT_PRICE
+    forks = earlier * (is_switch | (blocks.exit == Kind.CONDITIONAL_JUMP))
+
+    def branches(sources: I64, targets: I64, least_price: float) -> _Arcs:
+        wanted = _BRANCH_SHARE * np.minimum(forks[sources], earlier[targets])
+        prices = np.where(wanted > 0, _BRANCH_TRUST / (wanted + _BRANCH_TRUST / 4), least_price)
+        return _Arcs(bottoms[sources], targets, wanted, prices)
+
     return [
-        _Arcs(bottoms[falls], falls_to[falls]),
-        _Arcs(bottoms[jumps], jumps_to[jumps], price=_JUMP_PRICE),
-        _Arcs(bottoms[blocks.switch], blocks.case, price=_JUMP_PRICE),
+        branches(tops[falls], falls_to[falls], 0),
+        branches(tops[jumps], jumps_to[jumps], _JUMP_PRICE),
+        branches(blocks.switch, blocks.case, _JUMP_PRICE),
         _Arcs(bottoms[leaves], outside[leaves], price=leaving_prices[leaves]),
         _Arcs(outside[is_entered], tops[is_entered]),
         _Arcs(bottoms[dispatches], tables[dispatches]),

@@ -15,7 +15,7 @@ from pgokit.recording.samples import EXTERNAL
 class Calls(NamedTuple):
     source: U64
     target: U64
-    count: F64
+    runs: F64
 
 
 def estimate_calls(program: Program, blocks: Blocks, runs: F64, chains: PairCounts) -> Calls:
@@ -32,11 +32,15 @@ def estimate_calls(program: Program, blocks: Blocks, runs: F64, chains: PairCoun
 
 
 def _joined(first: Calls, second: Calls) -> Calls:
-    return Calls(*map(np.concatenate, zip(first, second, strict=True)))
+    return Calls(
+        np.append(first.source, second.source),
+        np.append(first.target, second.target),
+        np.append(first.runs, second.runs),
+    )
 
 
 def _uncalled(blocks: Blocks, runs: F64, calls: Calls) -> F64:
     """The runs of each block that the calls do not explain."""
     callees = find_sorted(blocks.first, calls.target)
-    called = np.bincount(callees + 1, calls.count, len(blocks) + 1)[1:]
+    called = np.bincount(callees + 1, calls.runs, len(blocks) + 1)[1:]
     return np.maximum(runs - called, 0)

@@ -38,13 +38,11 @@ def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCount
     blocks = Blocks.around(program, np.union1d(samples.first, counts.calls.first))
     if not len(blocks):
         return BranchCounts(samples=samples)
-    own = _evidence_of_samples(blocks, samples.first, samples.counts.astype(np.float64))
-    own = _evidence_of_samples(
-        blocks, samples.first, _without_stalls(blocks, samples, balance(blocks, [own]))
-    )
-    runs = balance(blocks, [own])
+    runs = balance(blocks, [_evidence_of_samples(blocks, samples.first, samples.counts.astype(np.float64))])
+    own = _evidence_of_samples(blocks, samples.first, _without_stalls(blocks, samples, runs))
+    runs = balance(blocks, [own], runs)
     for _ in range(_CALL_ROUNDS):
-        runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)])
+        runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)], runs)
     # Control may have got to a sampled block in a way that the graph lacks.
     runs = with_unseen_paths(blocks, np.where(runs > 0, runs, own.wanted), counts.calls.first)
     return BranchCounts(

@@ -28,7 +28,7 @@ _MOST_EXCESS = 2
 
 
 class _Sightings(NamedTuple):
-    """Samples in a callee. Rows of one `number` are the same samples, under each site that may have called."""
+    """Samples in a callee. Rows of one `number` are the same samples, under each possible site."""
 
     number: I64
     site: I64
