@@ -85,17 +85,19 @@ def generate(
     """
     entries, binaries = _entries(recordings), as_list(binary, "binary")
     spread = Spread(executor=executor, threads=threads, progress=progress, on_bad_input=on_bad_input)
+    options = sample_options(
+        pid, event, contexts, preinline, probes, trim_cold, symbol_list, for_gcc, threads
+    )
     with first_usable(entries, RECORDED_KINDS, on_bad_input is not None) as first:
         programs = open_programs(binaries, debug_file, dwp, threads)
         if detect_kind(first.head) is Kind.HEAP_DUMP:
             from pgokit.api.heap_building import build_heap_profile
 
+            if options != sample_options(threads=threads):
+                raise UsageError(f"{first.name} is a heap dump, but an option for perf recordings was given")
             return build_heap_profile([item for item, _ in entries], binaries=programs, spread=spread)
         if len(programs) > 1:
             raise UsageError("a sample profile is of one binary; generate_each makes one for each of several")
-        options = sample_options(
-            pid, event, contexts, preinline, probes, trim_cold, symbol_list, for_gcc, threads
-        )
         (generated,) = generate_samples(entries, programs, options, spread)
     if isinstance(generated, InputError):
         raise generated
@@ -163,15 +165,15 @@ def open_programs(
 
 
 def sample_options(
-    pid: int | None,
-    event: str | None,
-    contexts: bool,
-    preinline: bool,
-    probes: bool,
-    trim_cold: bool,
-    symbol_list: bool,
-    for_gcc: bool,
-    threads: int | None,
+    pid: int | None = None,
+    event: str | None = None,
+    contexts: bool = True,
+    preinline: bool = True,
+    probes: bool = True,
+    trim_cold: bool = False,
+    symbol_list: bool = False,
+    for_gcc: bool = False,
+    threads: int | None = None,
 ) -> Options:
     return Options(
         reading=ReadOptions(pid=pid, events=(event,) if event else (), threads=threads),

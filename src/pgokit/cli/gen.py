@@ -11,7 +11,9 @@ from pgokit.api.kinds import Kind, detect_kind
 from pgokit.binary.program import Program
 from pgokit.cli import merge_heap, spreading
 from pgokit.cli.console import print_json, say
+from pgokit.core.compilers import clang_version
 from pgokit.core.errors import InputError, UsageError
+from pgokit.core.output import require_writable
 from pgokit.core.source import Source
 from pgokit.fleet.parts import Entry
 from pgokit.generation.gcc import gcc_format, is_built_by_gcc
@@ -78,6 +80,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.json and "-" in (arguments.output or ()):
         raise UsageError("--json and -o - would both write to standard output")
+    if arguments.compiler:
+        clang_version(arguments.compiler)  # Refuses a wrong name before the recordings are read.
     entries = _entries(arguments)
     with first_usable(entries, generating.RECORDED_KINDS, arguments.keep_going) as first:
         programs = generating.open_programs(
@@ -188,4 +192,6 @@ def _outputs(given: list[str] | None, programs: list[Program], suffix: str) -> l
         raise UsageError(f"there are {len(programs)} profiles to write, so give -o for each, or one folder")
     if len(set(outputs)) < len(outputs):
         raise UsageError("two profiles would be written to one file; give -o for each binary")
+    for output in outputs:
+        require_writable(output)
     return outputs

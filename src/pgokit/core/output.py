@@ -1,6 +1,7 @@
 """Output that is either whole or absent."""
 
 import contextlib
+import errno
 import os
 import signal
 import stat
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pgokit.core.errors import OutputError
+from pgokit.core.urls import is_url
+
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 @contextlib.contextmanager
@@ -37,9 +41,20 @@ def open_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise OutputError(f"{shown}: cannot write: {error.strerror or error}") from error
 
 
+def require_writable(name: str) -> None:
+    """Fails before long work rather than after it, if the output's folder is missing or closed to us."""
+    if is_url(name):
+        raise OutputError(f"{name}: cannot write to a URL; write a local file, and copy that")
+    if name != "-" and not name.startswith(_DESCRIPTORS) and not os.path.exists(name):
+        folder = Path(os.path.realpath(name)).parent
+        if not os.access(folder, os.W_OK):
+            cause = errno.EACCES if os.path.exists(folder) else errno.ENOENT
+            raise OutputError(f"{name}: cannot write: {os.strerror(cause)}")
+
+
 def _is_stream(path: Path) -> bool:
     """Whether `path` is a device, a pipe or an inherited descriptor, none of which a rename can replace."""
-    if str(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):
+    if str(path).startswith(_DESCRIPTORS):
         return True
     return path.exists() and not path.is_file()
 
