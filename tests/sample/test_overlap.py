@@ -121,8 +121,8 @@ def test_names_are_matched_with_their_md5s(tmp_path):
     assert list(result.columns["name"]) == ["parse", "main", "old"]
 
 
-def test_empty_profiles_share_nothing(compare):
-    result = compare("# nothing\n", "# nothing\n")
+def test_empty_profiles_share_nothing():
+    result = pgokit.SampleProfile().overlap(pgokit.SampleProfile())
     assert (result.similarity, result.sample_overlap, len(result.columns["name"])) == (0, 0, 0)
 
 

@@ -12,6 +12,9 @@ cimport cython
 
 from pgokit.sample.tables import run_starts
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void *address)
+
 cdef enum:
     LONGEST_ULEB = 10
 

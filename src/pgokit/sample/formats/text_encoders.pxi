@@ -12,7 +12,9 @@ cdef class TextEncoder(Encoder):
 
     @cython.final
     cdef inline int number(self, const char *prefix, uint64_t value) except -1 nogil:
-        self.put(prefix)
+        while prefix[0]:
+            self.out.append(prefix, 1)
+            prefix += 1
         return self.out.decimal(value)
 
     @cython.final
@@ -24,6 +26,17 @@ cdef class TextEncoder(Encoder):
         self.out.spaces(width)
         self.out.decimal(location >> 32)
         return self.number(".", <uint32_t>location) if <uint32_t>location else 0
+
+    @cython.final
+    cdef inline int fetch_names_after(self, int64_t instance) except -1 nogil:
+        """A large profile's names do not fit the cache, and waiting for each would take most of the time."""
+        cdef const char *spelling
+        if instance + 8 < self.name.shape[0]:
+            prefetch(&self.spellings.at(self.name[instance + 8]))
+            spelling = self.spellings.at(self.name[instance + 4]).data()
+            prefetch(spelling)
+            prefetch(spelling + 64)
+        return 0
 
     cdef int label(self, int64_t root) except -1 nogil:
         cdef Py_ssize_t frame
@@ -96,6 +109,7 @@ cdef class Text(TextEncoder):
     cdef int open(self, int64_t instance) except -1 nogil:
         cdef size_t depth = self.enclosing.size()
         cdef bint bracketed = self.context[instance] >= 0
+        self.fetch_names_after(instance)
         if depth:
             self.place(depth, self.site[instance])
             self.put(": ")
