@@ -183,6 +183,12 @@ def test_unlike_events_are_kept_apart(path, identity):
     assert "added up the unlike events branch-misses:u, cycles:u" in added.stderr
 
 
+def test_recordings_of_unlike_events_are_not_added_silently(tmp_path):
+    files = [recorded(Event(name)).write(tmp_path / name) for name in ("cycles", "cycles:u", "cache-misses")]
+    assert generate(files[:2]).warnings == ""
+    assert "unlike events cache-misses, cycles" in generate(files).warnings
+
+
 def test_the_event_with_branch_records_is_preferred(path):
     file = PerfFile(Event("cpu-clock", PLAIN), Event("cycles", BRANCHES)).run(RECORDED_PATH, TRACE, event=1)
     file.samples(TRACE.samples * 2, event=0)

@@ -75,8 +75,10 @@ def why_empty(tally: Tally | None, code: SampledCode, ledger: Ledger, options: O
 
 
 def warn_of_gaps(tally: Tally | None, code: SampledCode) -> None:
-    """Reports the code and counts that had to be passed over."""
+    """Reports the code and counts that had to be passed over, or that do not belong together."""
     program, instructions = code.program, code.instructions
+    if tally and len(events := tally.report.events) > 1:
+        warn(f"added up recordings of the unlike events {', '.join(sorted(events))}; make a profile of each")
     if len(starts := instructions.undecodable_starts):
         size = int((instructions.undecodable_ends - starts).sum())
         warn(f"{program.path}: {size:,} bytes of sampled code are no instructions, first at {starts[0]:#x}")

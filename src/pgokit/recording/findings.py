@@ -58,7 +58,8 @@ def account(
         warn(f"{name}: added up the unlike events {', '.join(sorted(used))}; choose one with --perf-event")
     if used and not mismatch:
         _warn_of_guesses(name, tracker, tally)
-    return Report(sum(used.values()), unused, other_build=mismatch)
+    events = frozenset(["+".join(sorted(set(map(family, used))))]) - {""}
+    return Report(sum(used.values()), unused, other_build=mismatch, events=events)
 
 
 def _cause(outcome: Outcome, detail: str | None, kind: Kind) -> tuple[Cause, str]:

@@ -31,6 +31,7 @@ class Report:
         mapped: Whether the recording says where the target was loaded.
         mappings: Those of every file, in order.
         other_build: Set if another build of the target was recorded, and this one was not.
+        events: What the samples in the target are of, once for each recording that differs in that.
     """
 
     in_target: int = 0
@@ -39,6 +40,7 @@ class Report:
     mapped: bool = False
     mappings: list[Mapping] = field(default_factory=list)
     other_build: WrongBuildError | None = None
+    events: frozenset[str] = frozenset()
 
     @property
     def samples(self) -> int:
@@ -52,6 +54,7 @@ class Report:
             self.mapped or other.mapped,
             self.mappings + other.mappings,
             self.other_build or other.other_build,
+            self.events | other.events,
         )
 
 

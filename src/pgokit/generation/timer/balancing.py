@@ -14,8 +14,9 @@ from pgokit.generation.timer.blocks import NONE, Blocks
 _STEP = 1.3
 _RATIOS = [_STEP**power for power in range(-8, 9)]
 _SLOPES = [*(1 - _STEP**0.5 / ratio for ratio in _RATIOS), 1.0]
-# The largest wanted flow is scaled to this, so that the smallest still has many digits.
-_RESOLUTION = 2.0**36
+# Flows are whole numbers of this fraction of a sample. Finer ones would only take longer to settle.
+_RESOLUTION = 200.0
+_LARGEST_FLOW = 2.0**36
 # Of two ways that are otherwise alike, prefer the one with fewer jumps.
 _JUMP_PRICE = 1e-9
 # The guess that a branch takes this share of the lesser block's runs is worth so many samples.
@@ -48,35 +49,30 @@ def balance(blocks: Blocks, evidence: Sequence[Evidence], earlier: F64 | None = 
     Otherwise the best fit is often that it never is, which a compiler would take at its word.
     """
     count = len(blocks)
-    tops = np.arange(count)
-    arcs = [
-        _Arcs(tops + count * link, tops + count * (link + 1), *each) for link, each in enumerate(evidence)
-    ]
-    # Each function also has a node for the rest of the program, and one for its unread jump tables.
-    outside = count * (len(evidence) + 1) + 2 * blocks.function
-    arcs += _edges(
-        blocks,
-        arcs[-1].head,
-        outside,
-        outside + 1,
-        evidence[0],
-        np.zeros(count) if earlier is None else earlier,
-    )
+    # Each function has a node for the rest of the program, and one for its unread jump tables.
+    outside = count + 2 * blocks.function
+    nodes, bottoms = int(outside[-1]) + 2, np.arange(count)
+    arcs = []
+    for each in evidence:
+        rows = np.flatnonzero(each.price)
+        arcs.append(_Arcs(bottoms[rows], nodes + np.arange(len(rows)), each.wanted[rows], each.price[rows]))
+        bottoms[rows] = arcs[-1].head
+        nodes += len(rows)
+    arcs += _edges(blocks, bottoms, outside, evidence[0], np.zeros(count) if earlier is None else earlier)
     columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
     tails, heads, wanted, prices = (np.concatenate(column) for column in columns)
-    scale = _RESOLUTION / (wanted.max() or 1)
-    whole = (wanted * scale).astype(np.int64)
-    circulation = Circulation(int(outside[-1]) + 2, tails, heads, whole, prices, _RATIOS, _SLOPES)
+    scale = min(_RESOLUTION, _LARGEST_FLOW / (wanted.max() or 1))
+    whole = np.rint(wanted * scale).astype(np.int64)
+    circulation = Circulation(nodes, tails, heads, whole, prices, _RATIOS, _SLOPES)
     while circulation.improve(_EFFORT_BETWEEN_SIGNALS):
         pass
     flows: F64 = circulation.flows()[:count] / scale
     return flows
 
 
-def _edges(
-    blocks: Blocks, bottoms: I64, outside: I64, tables: I64, own: Evidence, earlier: F64
-) -> list[_Arcs]:
+def _edges(blocks: Blocks, bottoms: I64, outside: I64, own: Evidence, earlier: F64) -> list[_Arcs]:
     tops, falls_to, jumps_to = np.arange(len(blocks)), blocks.falls_to, blocks.jumps_to
+    tables = outside + 1
     falls, jumps, is_switch = falls_to != NONE, jumps_to != NONE, np.isin(tops, blocks.switch)
     dispatches = (blocks.exit == Kind.INDIRECT_JUMP) & ~is_switch
     is_tail_call = (blocks.leaves_for != 0) & ~blocks.is_call

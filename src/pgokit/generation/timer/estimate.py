@@ -27,7 +27,6 @@ _LONE_SAMPLE = 0.75
 _TRUST, _TRUST_POWER = 3, 1.5
 # What the calls of a function, and its entry count, say about each other is worth this many samples.
 _CALL_TRUST = 100
-_CALL_ROUNDS = 2
 # A function that ran this much more often than it was called directly is also called through pointers.
 _MOST_UNEXPLAINED = 4
 
@@ -41,8 +40,7 @@ def estimate_branch_counts(program: Program, counts: TimerCounts) -> BranchCount
     runs = balance(blocks, [_evidence_of_samples(blocks, samples.first, samples.counts.astype(np.float64))])
     own = _evidence_of_samples(blocks, samples.first, _without_stalls(blocks, samples, runs))
     runs = balance(blocks, [own], runs)
-    for _ in range(_CALL_ROUNDS):
-        runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)], runs)
+    runs = balance(blocks, [own, *_evidence_of_calls(blocks, runs)], runs)
     # Control may have got to a sampled block in a way that the graph lacks.
     runs = with_unseen_paths(blocks, np.where(runs > 0, runs, own.wanted), counts.calls.first)
     return BranchCounts(
