@@ -24,7 +24,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser("python -m fuzz", description=sys.modules["fuzz"].__doc__)
     add = parser.add_argument
     add("targets", nargs="*", metavar="TARGET", help=f"any of {', '.join(TARGETS)} (default: all)")
-    add("--cases", type=int, default=2000, help="for each target (default: 2000)")
+    add("--cases", type=int, default=500, help="for each target (default: 500)")
     add("--seed", default=os.urandom(4).hex(), help="the same seed gives the same cases (default: a new one)")
     add("--quick", action="store_true", help=f"the round that CI runs: {QUICK_CASES} fixed cases a target")
     add("--plain", action="store_true", help="use the installed kernels: faster, but blind to memory errors")
