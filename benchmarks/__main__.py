@@ -1,4 +1,5 @@
 import argparse
+import compileall
 from importlib import import_module
 from pathlib import Path
 
@@ -15,6 +16,8 @@ arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(NAMES):
     parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
 
+# An installed package has its bytecode. A checkout may lack it, as under PYTHONDONTWRITEBYTECODE.
+compileall.compile_dir(ROOT / "src", quiet=1)
 bench = Bench(arguments.work.resolve(), arguments.data, arguments.repeats)
 for name in arguments.names or NAMES:
     import_module(f"benchmarks.bench_{name}").run(bench)

@@ -2,9 +2,9 @@
 
 import os
 
-from benchmarks.harness import ROOT, ours
+from benchmarks.harness import ROOT
 from benchmarks.harness import run as call
-from benchmarks.workloads import FLAGS, keep_samples
+from benchmarks.workloads import FLAGS, keep_samples, race_profgen
 
 COPIES = 500
 SAMPLES = 100_000
@@ -53,11 +53,5 @@ def run(bench):
     if size < LEAST_DWARF:
         raise SystemExit(f"{program} has only {size:,} bytes of DWARF")
     folder = bench.made_once("large-binary-branches", lambda folder: record(program, folder))
-    flags = [f"--binary={program}", f"--perfscript={folder / 'run.perfscript'}", "--format=text"]
-    theirs, mine = folder / "llvm.txt", folder / "pgokit.txt"
-    bench.race(
-        f"{SAMPLES:,} samples in a C++ program with {size / 1e6:.0f} MB of DWARF",
-        llvm=["llvm-profgen-22", *flags, f"--output={theirs}"],
-        pgokit=[ours("pgokit-profgen"), *flags, f"--output={mine}"],
-        same=lambda: theirs.read_bytes() == mine.read_bytes(),
-    )
+    job = f"{SAMPLES:,} samples in a C++ program with {size / 1e6:.0f} MB of DWARF"
+    race_profgen(bench, job, program, "--perfscript", folder / "run.perfscript")

@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks.harness import ROOT, ours
+from benchmarks.harness import ROOT
 from benchmarks.harness import run as call
-from benchmarks.workloads import SAMPLES, interpreter, recording
+from benchmarks.workloads import SAMPLES, interpreter, race_profgen, recording
 
 
 def run(bench):
@@ -14,11 +14,4 @@ def run(bench):
         "interpreter-perfdata",
         lambda folder: call(sys.executable, converter, text, program, folder / "perf.data"),
     )
-    flags = [f"--binary={program}", f"--perfdata={folder / 'perf.data'}", "--format=text"]
-    theirs, mine = folder / "llvm.txt", folder / "pgokit.txt"
-    bench.race(
-        f"perf.data with {SAMPLES:,} samples of 32 branches",
-        llvm=["llvm-profgen-22", *flags, f"--output={theirs}"],
-        pgokit=[ours("pgokit-profgen"), *flags, f"--output={mine}"],
-        same=lambda: theirs.read_bytes() == mine.read_bytes(),
-    )
+    race_profgen(bench, f"perf.data, {SAMPLES:,} samples", program, "--perfdata", folder / "perf.data")

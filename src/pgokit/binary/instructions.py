@@ -54,14 +54,6 @@ class Instructions:
     def is_return(self) -> Bool:
         return self._is_between(Kind.RETURN, Kind.RETURN)
 
-    @property
-    def is_branch(self) -> Bool:
-        return self._is_between(Kind.JUMP, Kind.INDIRECT_JUMP)
-
-    @property
-    def is_transfer(self) -> Bool:
-        return self._is_between(Kind.CALL, Kind.INDIRECT_JUMP)
-
     def _is_between(self, first: Kind, last: Kind) -> Bool:
         return (self.kind >= first.value) & (self.kind <= last.value)
 

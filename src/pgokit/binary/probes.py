@@ -11,7 +11,8 @@ from pgokit.binary.symbols import Symbols
 from pgokit.core import names
 from pgokit.core.columns import I64, U8, U32, U64, Integers, find_sorted
 
-BLOCK, INDIRECT_CALL, DIRECT_CALL = 0, 1, 2
+# The type of a probe that marks no call.
+BLOCK = 0
 
 _PROBES, _DESCRIPTORS = ".pseudo_probe", ".pseudo_probe_desc"
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pgokit.binary.probes import BLOCK
 from pgokit.binary.program import Program
 from pgokit.core.columns import I64, U64, among, distinct, find_sorted
 from pgokit.core.errors import warn
@@ -11,7 +12,6 @@ from pgokit.generation.paths import list_paths
 from pgokit.generation.places import NamePool
 from pgokit.sample.tables import NONE, Contexts, follow, locations, path_sums
 
-_BLOCK = 0
 _ENTRY_PROBE = 1
 
 
@@ -62,7 +62,7 @@ class ProbeMap:
         self.scope: I64 = kept[tree.node[order]]
         self.location = locations(tree.index[order], tree.discriminator[order])
         self.call_site = locations(tree.index[order])
-        self.is_block = tree.type[order] == _BLOCK
+        self.is_block = tree.type[order] == BLOCK
         self.is_entry = tree.index[order] == _ENTRY_PROBE
 
     def call_at(self, addresses: U64) -> I64:
