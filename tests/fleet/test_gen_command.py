@@ -117,3 +117,31 @@ def test_a_terminal_gets_a_progress_bar_while_workers_are_forked(tmp_path):
     assert process.returncode == 0
     assert b"reading" in shown
     assert b"from 16 recordings" in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("run --binary app -o app", "app"),
+        ("run --binary app -o ./run", "run"),
+        ("run --binary app --debug-file other -o other", "other"),
+        ("dump --binary server -o dump", "dump"),
+    ],
+)
+def test_an_input_is_never_written_over(gen, tmp_path, words, kept):
+    before = (tmp_path / kept).read_bytes()
+    status, _, messages = gen(words)
+    assert (status, (tmp_path / kept).read_bytes()) == (2, before)
+    assert "is an input" in messages
+
+
+def test_merge_does_not_write_over_the_binary(gen, tmp_path):
+    assert main(["merge", "dump", "--binary", "server", "-o", "server"]) == 2
+    assert (tmp_path / "server").read_bytes() == (HEAP / "server").read_bytes()
+
+
+def test_a_renamed_binary_that_cannot_be_recognised_is_explained(gen, tmp_path):
+    (tmp_path / "app").rename(tmp_path / "app.old")
+    status, _, messages = gen("run --binary app.old")
+    assert status == 1
+    assert "under the name that it had then" in messages

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from pgokit.api.inputs import HEAP_KINDS, require_sample_profile
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.core.errors import UsageError
+from pgokit.core.output import check_not_input
 from pgokit.core.source import Source, StrPath
 from pgokit.heap.profile import HeapProfile
 from pgokit.heap.reading import read_heap
@@ -248,10 +249,3 @@ def _check_limit(limit: int | None) -> None:
 def _check_one_pipe(first: object, second: object) -> None:
     if first == "-" and second == "-":
         raise UsageError("only one profile can come from standard input")
-
-
-def check_not_input(output: StrPath, *inputs: object) -> None:
-    """Nothing reads a report back, so writing one over its input would lose the input."""
-    paths = [path for path in inputs if isinstance(path, str | os.PathLike) and path != "-"]
-    if os.path.realpath(output) in map(os.path.realpath, paths):
-        raise UsageError(f"{os.fspath(output)} is an input; write to another file")

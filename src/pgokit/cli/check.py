@@ -4,12 +4,13 @@ import argparse
 from collections.abc import Mapping, Sized
 from typing import Any
 
-from pgokit.api.viewing import check, check_not_input
+from pgokit.api.viewing import check
 from pgokit.cli import viewing
 from pgokit.cli.console import say
 from pgokit.cli.screen import Column, Row, Screen, Text
 from pgokit.cli.viewing import amount, located, percent, quantity
 from pgokit.core.errors import UsageError
+from pgokit.core.output import check_not_input
 from pgokit.reporting.fit import Fit
 from pgokit.reporting.naming import shorten
 

@@ -13,7 +13,7 @@ from pgokit.cli import merge_heap, spreading
 from pgokit.cli.console import print_json, say
 from pgokit.core.compilers import clang_version
 from pgokit.core.errors import InputError, UsageError
-from pgokit.core.output import require_writable
+from pgokit.core.output import check_not_input, require_writable
 from pgokit.core.source import Source
 from pgokit.fleet.parts import Entry
 from pgokit.generation.gcc import gcc_format, is_built_by_gcc
@@ -83,6 +83,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.compiler:
         clang_version(arguments.compiler)  # Refuses a wrong name before the recordings are read.
     entries = _entries(arguments)
+    for output in arguments.output or ():
+        recordings = (path for path, _ in entries)
+        check_not_input(output, *recordings, *arguments.binary, arguments.debug_file, arguments.dwp)
     with first_usable(entries, generating.RECORDED_KINDS, arguments.keep_going) as first:
         programs = generating.open_programs(
             arguments.binary, arguments.debug_file, arguments.dwp, arguments.threads

@@ -9,7 +9,7 @@ from pgokit.cli import merge_heap, spreading
 from pgokit.cli.console import print_json, say
 from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import InputError, UsageError, warn
-from pgokit.core.output import require_writable
+from pgokit.core.output import check_not_input, require_writable
 from pgokit.core.source import Source
 from pgokit.core.text import counted
 from pgokit.sample.formats.encoding import FORMATS, Encoding
@@ -72,6 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json and arguments.output == "-":
         raise UsageError("--json and -o - would both write to standard output")
     require_writable(arguments.output)
+    check_not_input(arguments.output, *arguments.binary, arguments.rename, arguments.remap, arguments.symbols)
     entries, skipped = _weighted_files(arguments), list[InputError]()
     with first_usable(entries, MERGED_KINDS, arguments.keep_going) as first:
         is_heap = is_heap_merge(first, (item for item, _ in entries))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from pgokit.core.errors import OutputError
+from pgokit.core.errors import OutputError, UsageError
 from pgokit.core.urls import is_url
 
 _DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
@@ -50,6 +50,15 @@ def require_writable(name: str) -> None:
         if not os.access(folder, os.W_OK):
             cause = errno.EACCES if os.path.exists(folder) else errno.ENOENT
             raise OutputError(f"{name}: cannot write: {os.strerror(cause)}")
+
+
+def check_not_input(output: str | os.PathLike[str], *inputs: object) -> None:
+    """Refuses to replace a file that the output could not stand in for, such as a recording or a binary."""
+    if output == "-" or not os.path.isfile(output):
+        return
+    paths = [path for path in inputs if isinstance(path, str | os.PathLike) and path != "-"]
+    if os.path.realpath(output) in map(os.path.realpath, paths):
+        raise UsageError(f"{os.fspath(output)} is an input; write to another file")
 
 
 def _is_stream(path: Path) -> bool:

@@ -41,9 +41,11 @@ def _why_elsewhere(report: Report, target: Target) -> str:
     name = PurePosixPath(target.path).name
     if namesake := next((m.path for m in report.mappings if PurePosixPath(m.path).name == name), None):
         return f"{namesake} was recorded, but in another process or layout; check --binary and --pid"
+    advice = "pass the binary that ran as --binary"
+    if not any(mapping.build_id for mapping in report.mappings):
+        advice += ", under the name that it had then, as the recording has no build ids"
     return (
-        f"the recording never loads {_with_build_id(name, target.build_id)}, and {_busiest(report)}; "
-        "pass the binary that ran as --binary"
+        f"the recording never loads {_with_build_id(name, target.build_id)}, and {_busiest(report)}; {advice}"
     )
 
 
