@@ -145,3 +145,26 @@ def test_a_renamed_binary_that_cannot_be_recognised_is_explained(gen, tmp_path):
     status, _, messages = gen("run --binary app.old")
     assert status == 1
     assert "under the name that it had then" in messages
+
+
+def test_inputs_may_follow_options(gen):
+    once, twice = (json.loads(gen(f"run --binary app --json {more}")[1]) for more in ("", "run"))
+    assert twice["samples"] == 2 * once["samples"]
+    assert main(["merge", "app.afdo", "-o", "sum.afdo", "--weights", "1,2", "app.afdo"]) == 0
+    assert pgokit.read("sum.afdo") == pgokit.read("app.afdo").scale(3)
+    assert "after its own --binary" in gen("run --binary app other")[2]
+    for words in (["merge", "app.afdo", "-o", "sum.afdo", "--typo"], ["top", "app.afdo", "sum.afdo"]):
+        with pytest.raises(SystemExit, match="2"):
+            main(words)
+
+
+def test_a_name_that_suggests_another_format_gets_a_note(gen, capsys):
+    assert "app.txt is extbinary" in gen("run --binary app -o app.txt")[2]
+    assert "add --format yaml" in gen("dump --binary server -o server.yaml")[2]
+    assert "note" not in gen("run --binary app -o app.txt --format text")[2]
+    assert main(["merge", "app.txt", "-o", "app.gcov"]) == 0
+    assert "add --format gcc" in capsys.readouterr().err
+
+
+def test_an_event_that_cannot_be_told_from_others_is_reported(gen):
+    assert "of no named event, not only cycles" in gen("run --binary app --event cycles")[2]

@@ -34,7 +34,7 @@ _NAMES_SHOWN = 3
 _NEXT_STEPS = {
     Kind.SAMPLE_PROFILE: "it is made already; `pgokit merge` converts it",
     Kind.HEAP_PROFILE: "it is made already; `pgokit merge` converts it",
-    Kind.ELF: "name the recording first, and the program as the binary",
+    Kind.ELF: "name the recording first, and each program or library after its own --binary",
     Kind.HEAP_DUMP: "heap dumps and perf recordings make different profiles, so give them separately",
     Kind.UNSYMBOLIZED: "give it alone, with one binary",
 }

@@ -9,6 +9,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from pgokit.core.errors import PgokitError, PgokitWarning, UsageError
 from pgokit.core.output import open_output
@@ -16,6 +17,10 @@ from pgokit.core.source import Progress
 
 _INTERRUPTED = 128 + signal.SIGINT
 _PIPE_CLOSED = 128 + signal.SIGPIPE
+_FORMATS_BY_SUFFIX = {
+    "extbinary": {".txt": "text", ".text": "text", ".json": "json", ".gcov": "gcc"},
+    "indexed": {".txt": "yaml", ".yaml": "yaml", ".yml": "yaml"},
+}
 
 
 def tune_process() -> None:
@@ -72,6 +77,13 @@ def say(message: str) -> None:
     """Prints a line for the person, on standard error."""
     with contextlib.suppress(OSError):
         print(message, file=sys.stderr)
+
+
+def note_format(output: str, written: str) -> None:
+    """For an output in the default format: says so, if its name suggests another."""
+    suggested = _FORMATS_BY_SUFFIX[written].get(Path(output).suffix.lower())
+    if suggested:
+        say(f"pgokit: note: {output} is {written}, whatever its name; add --format {suggested} to match it")
 
 
 def print_text(text: str) -> None:

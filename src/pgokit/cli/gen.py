@@ -10,11 +10,12 @@ from pgokit.api.inputs import files_without, first_usable, listed_inputs
 from pgokit.api.kinds import Kind, detect_kind
 from pgokit.binary.program import Program
 from pgokit.cli import merge_heap, spreading
-from pgokit.cli.console import print_json, say
+from pgokit.cli.console import note_format, print_json, say
 from pgokit.core.compilers import clang_version
 from pgokit.core.errors import InputError, UsageError
 from pgokit.core.output import check_not_input, require_writable
 from pgokit.core.source import Source
+from pgokit.core.text import counted
 from pgokit.fleet.parts import Entry
 from pgokit.generation.gcc import gcc_format, is_built_by_gcc
 from pgokit.generation.pipeline import Generated
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add = parser.add_argument
     add(
-        "recordings",
+        "inputs",
         nargs="+",
         metavar="RECORDING",
         help="perf.data, perf script text or a raw MemProf dump; a folder of them; or @FILE that lists them",
@@ -97,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _entries(arguments: argparse.Namespace) -> list[Entry]:
     entries: list[Entry] = []
     binaries = set(map(os.path.realpath, arguments.binary))
-    for word in arguments.recordings:
+    for word in arguments.inputs:
         for path, weight in listed_inputs(word):
             if weight != 1:
                 raise UsageError(f"{word[1:]} gives {path} a weight, which only `pgokit merge` takes")
@@ -149,6 +150,8 @@ def _sample_profiles(
             say(f"wrote {output}: {result.ledger}")
             if not arguments.format and is_built_by_gcc(result.code):
                 say(f"pgokit: note: GCC built {result.code.program.path}, and reads only --format gcc")
+            elif not arguments.format:
+                note_format(output, "extbinary")
     if arguments.json and written:
         print_json(written if len(programs) > 1 else written[0])
     return 0 if len(written) == len(programs) else 1
@@ -176,10 +179,10 @@ def _heap_profile(
     if arguments.json:
         print_json({"output": arguments.output, **summary, **spreading.as_json(arguments, skipped)})
     else:
-        counts = ", ".join(
-            f"{count:,} {what.replace('_', ' ')}" for what, count in summary.items() if isinstance(count, int)
-        )
+        counts = ", ".join(counted(count, what.removesuffix("s")) for what, count in summary.items())
         say(f"wrote {arguments.output}: heap profile with {counts}")
+        if not arguments.format:
+            note_format(arguments.output, "indexed")
     return 0
 
 

@@ -60,13 +60,25 @@ def build_parser(loaded_verbs: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    """Takes inputs on both sides of an option, as `xargs` gives them and argparse alone does not."""
+    parser = build_parser(words[:1])
+    arguments, rest = parser.parse_known_args(words)
+    options = [word for word in rest if word.startswith("-") and word != "-"]
+    if rest and (options or "inputs" not in arguments):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.inputs += rest
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         tune_process()
     words = sys.argv[1:] if argv is None else argv
 
     def command() -> int | None:
-        arguments = build_parser(words[:1]).parse_args(words)
+        arguments = _parse(words)
         status: int | None = arguments.run(arguments)
         return status
 

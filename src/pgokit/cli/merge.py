@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pgokit.api.inputs import files_without, first_usable, listed_inputs, parse_weight
 from pgokit.api.merging import MERGED_KINDS, is_heap_merge, merge_samples
 from pgokit.cli import merge_heap, spreading
-from pgokit.cli.console import print_json, say
+from pgokit.cli.console import note_format, print_json, say
 from pgokit.core.columns import MAX_COUNT
 from pgokit.core.errors import InputError, UsageError, warn
 from pgokit.core.output import check_not_input, require_writable
@@ -88,6 +88,8 @@ def run(arguments: argparse.Namespace) -> None:
             counted(count, what.removesuffix("s")) for what, count in counts.items() if type(count) is int
         )
         say(f"wrote {arguments.output} from {counted(inputs, 'input')}: {held}")
+        if not arguments.format:
+            note_format(arguments.output, "indexed" if is_heap else "extbinary")
 
 
 def _weighted_files(arguments: argparse.Namespace) -> list[tuple[str, int]]:

@@ -56,6 +56,11 @@ def account(
             unused[_cause(outcome, detail, kind)] += count
     if len(set(map(family, used))) > 1 and not options.events:
         warn(f"{name}: added up the unlike events {', '.join(sorted(used))}; choose one with --perf-event")
+    if options.events and used.get(""):
+        warn(
+            f"{name}: counted {_some(used[''], 'sample')} of no named event, not only "
+            f"{' or '.join(options.events)}; add event to `perf script -F`, or pass perf.data itself"
+        )
     if used and not mismatch:
         _warn_of_guesses(name, tracker, tally)
     events = frozenset(["+".join(sorted(set(map(family, used))))]) - {""}
