@@ -25,7 +25,7 @@ from pgokit.sample.tables import Name, SampleTables, Trait
 
 _HOTTEST = 10
 _COUNTS = {
-    "samples": ("sample", "samples"),
+    "samples": ("sample in function totals", "samples in function totals"),
     "functions": ("function", "functions"),
     "contexts": ("calling context", "calling contexts"),
     "inlinees": ("inlined copy", "inlined copies"),
