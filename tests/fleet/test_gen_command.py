@@ -168,3 +168,13 @@ def test_a_name_that_suggests_another_format_gets_a_note(gen, capsys):
 
 def test_an_event_that_cannot_be_told_from_others_is_reported(gen):
     assert "of no named event, not only cycles" in gen("run --binary app --event cycles")[2]
+
+
+@pytest.mark.parametrize(("recording", "binary"), [("run", "app"), ("dump", "server")])
+def test_a_second_run_does_not_read_the_first_one_s_output(gen, tmp_path, recording, binary):
+    (tmp_path / "day").mkdir()
+    shutil.copy(recording, "day")
+    first, second = (gen(f"day --binary {binary} -o day --json") for _ in range(2))
+    assert first[:2] == second[:2]
+    assert second[0] == 0
+    assert "is the output" in second[2]

@@ -98,17 +98,28 @@ def run(arguments: argparse.Namespace) -> int:
 def _entries(arguments: argparse.Namespace) -> list[Entry]:
     entries: list[Entry] = []
     binaries = set(map(os.path.realpath, arguments.binary))
+    outputs = [*(arguments.output or ()), *_default_outputs(arguments)]
     for word in arguments.inputs:
         for path, weight in listed_inputs(word):
             if weight != 1:
                 raise UsageError(f"{word[1:]} gives {path} a weight, which only `pgokit merge` takes")
-            files = files_without(path, arguments.output or ())
+            files = files_without(path, outputs)
             # A folder may hold the binary beside its recordings.
             recordings = [file for file in files if os.path.realpath(file) not in binaries]
             entries += [(file, 1) for file in recordings or files]
     if entries.count(("-", 1)) > 1:
         raise UsageError("standard input can be read only once")
     return entries
+
+
+def _default_outputs(arguments: argparse.Namespace) -> list[str]:
+    """The names that an earlier run may have given its profiles, perhaps beside the recordings."""
+    return [
+        str(Path(folder, Path(binary).name + suffix))
+        for folder in filter(os.path.isdir, arguments.output or ["."])
+        for binary in arguments.binary
+        for suffix in (".afdo", ".gcov", ".memprofdata")
+    ]
 
 
 def _sample_profiles(
