@@ -49,6 +49,9 @@ def read_shell(buffer: Buffer) -> Shell:
     if not 8 * len(header) <= header[_FUNCTION_TABLE] < functions.end <= tail_offset:
         raise buffer.error(8 * _FUNCTION_TABLE, "the header is damaged: its sections overlap")
     tail = buffer.data[tail_offset:]
+    if (joined := tail.tobytes().find(MAGIC)) >= 0:
+        problem = "another profile is joined to this one"
+        raise buffer.error(tail_offset + joined, problem, hint="give the separate files to `pgokit merge`")
     instrumentation = None
     if functions.entry_count or tail.any():
         head = buffer.data[: functions.end]

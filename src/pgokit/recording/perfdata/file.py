@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pgokit.core.errors import InputError
+from pgokit.core.errors import InputError, warn
 from pgokit.core.names import to_bytes
 from pgokit.core.source import Source
 from pgokit.recording._raw import RawSamples
@@ -21,6 +21,7 @@ from pgokit.recording.perfdata.attributes import SMALLEST_SIZE
 from pgokit.recording.perfdata.survey import BUILD_IDS, DIRECTORY, EVENT_NAMES, TEXT_FEATURES, Survey
 from pgokit.recording.pieces import Piece, view_of
 
+_MAGIC = b"PERFILE2"
 _PIPE_HEADER_SIZE = 16
 _FILE_HEADER = struct.Struct("<8xQQQQQQ16x")
 _SECTION = struct.Struct("<QQ")
@@ -29,7 +30,7 @@ _DECODING_OPTIONS = {"Arm SPE": "--itrace=b", "Arm ETM": "--itrace=i1000il64"}
 
 @contextlib.contextmanager
 def open_perf_data(source: Source) -> Iterator["PerfData"]:
-    if not source.head.startswith(b"PERFILE2"):
+    if not source.head.startswith(_MAGIC):
         raise InputError(
             source.name,
             "is perf.data from a big-endian machine, or from before Linux 3.4",
@@ -159,6 +160,7 @@ class PerfData:
                 "is part of a folder that `perf record --threads` wrote",
                 hint="pass the output of `perf script --show-mmap-events -i FOLDER`",
             )
+        self._warn_if_joined(table, present.bit_count())
         for feature in (BUILD_IDS, EVENT_NAMES, *TEXT_FEATURES):
             if present >> feature & 1:
                 earlier = (present & ((1 << feature) - 1)).bit_count()
@@ -167,6 +169,14 @@ class PerfData:
                     self.damage = "the recording is cut short in its build ids and event names"
                 else:
                     self._survey.add_feature(feature, self._bytes(*_SECTION.unpack(section)))
+
+    def _warn_if_joined(self, table: int, feature_count: int) -> None:
+        """The features come last, so that is where `cat` puts the next recording."""
+        entries = self._bytes(table, _SECTION.size * feature_count)
+        if len(entries) == _SECTION.size * feature_count:
+            end = max(map(sum, _SECTION.iter_unpack(entries)), default=table)
+            if end < self._file_size and self._bytes(end, len(_MAGIC)) == _MAGIC:
+                warn(f"{self.name}: read only the first of several joined recordings; keep them apart")
 
     def _survey_data(self) -> None:
         try:

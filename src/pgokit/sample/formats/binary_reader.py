@@ -112,6 +112,9 @@ class BinaryReader:
                 raise Malformed(problem, start + number * sections.SECTION_HEADER.size)
         if sum(header.size for header in self.sections) > len(self._data):
             raise Malformed("the sections overlap", start)
+        end = max((header.offset + header.size for header in self.sections if header.size), default=end)
+        if is_binary(bytes(self._data[end : end + 9])):
+            warn(f"{self._path}: read only the first of several joined profiles; use `pgokit merge`")
 
     def _read_section(self, header: SectionHeader) -> None:
         kind, is_compressed = Section(header.kind), header.flags & sections.COMPRESSED

@@ -20,6 +20,8 @@ def decode(data: Bytes, path: str) -> Rows:
     rows = parser.rows
     if path_sums(rows.instances.parent, rows.instances.parent != NONE).max(initial=0) > _MAX_DEPTH:
         raise InputError(path, f"functions are inlined more than {_MAX_DEPTH:,} deep")
+    if parser.is_joined:
+        warn(f"{path}: read only the first of several joined profiles; use `pgokit merge`")
     if parser.has_extras:
         warn(f"{path}: source file names and timestamps are not kept; functions of one name are added up")
     if parser.layout.version == gcov.LEGACY_VERSION:
@@ -81,7 +83,7 @@ class _Parser:
 
     def __init__(self, cursor: _Cursor, layout: gcov.Layout) -> None:
         self._cursor, self.layout = cursor, layout
-        self.has_extras = False
+        self.has_extras = self.is_joined = False
         cursor.word("the header")
         if layout.has_summary_and_files:
             self._skip_summary()
@@ -125,6 +127,7 @@ class _Parser:
         # Only this tells version 3 from its dialect. LLVM, which reads the legacy form, does not look.
         if self.layout.version == 3 and end < len(words) and words[end] != gcov.MODULES_TAG:
             raise self._damaged("the functions do not end where they should", end)
+        self.is_joined = bytes(self._cursor.data[: len(gcov.MAGIC) + 4]) in words[end:].tobytes()
         lines = Lines(
             instance=owners, location=self._locations(line_starts), count=self._counts(line_starts + 2)
         )
