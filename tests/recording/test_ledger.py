@@ -4,11 +4,12 @@ import json
 import re
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from support.builds import FOR_PROFILING, build
 from support.commands import PROGRAMS, pgokit_cli, profgen
 from support.perf_writer import PLAIN, Event, PerfFile, Sample
-from support.recordings import APP, FLAT, RECORDED_PATH, TRACE, functions, generate, saved
+from support.recordings import APP, FLAT, RECORDED_PATH, TRACE, functions, generate, load_bias, saved
 
 QUIRKS, TWIN = PROGRAMS / "generation/quirks.c", PROGRAMS / "generation/twin.c"
 IN_APP = [
@@ -63,6 +64,14 @@ def test_the_printed_ledger_stays_short_and_adds_up(tmp_path):
     read, *others = (int(line.split()[0].replace(",", "")) for line in str(ledger).splitlines()[1:])
     assert (len(ledger.unused), len(others), sum(others)) == (40, 7, read)
     assert "/lib/lib40.so" in str(ledger) and "35 more modules" in str(ledger)
+
+
+def test_a_sample_in_the_plt_is_not_said_to_have_no_mapping(tmp_path):
+    with APP.open("rb") as file:
+        stub = ELFFile(file).get_section_by_name(".plt")["sh_addr"] + load_bias(APP, TRACE)
+    run = TRACE._replace(samples=[*IN_APP, Sample((stub,))])
+    data = PerfFile(Event(fields=PLAIN)).run(RECORDED_PATH, run).write(tmp_path / "perf.data")
+    assert generate(data).ledger.unused == {"outside the text sections": 1}
 
 
 def recording_in(program, folder, *names):

@@ -37,7 +37,15 @@ class Tracker:
         self._target_paths: set[str] = set()
         self._numbers: dict[str, int] = {"[unknown]": UNMAPPED}
         self._only_pid, self._is_complete = options.pid, is_complete
-        self._extent = (self.code[0][0], self.code[-1][1]) if self.code else (0, 0)
+        # A segment can reach past the code, as where the PLT comes last.
+        spans = [
+            *self.code,
+            *((each.address, min(each.address + each.size, _END)) for each in target.segments),
+        ]
+        self._extent = (
+            min((start for start, _ in spans), default=0),
+            max((stop for _, stop in spans), default=0),
+        )
         if not is_complete and target.kind != "module":
             self.spaces.assume(0, *self._extent, TARGET)
 
