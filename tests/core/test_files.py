@@ -1,6 +1,8 @@
 """Inputs in any wrapping, and outputs that are whole or absent."""
 
+import bz2
 import gzip
+import lzma
 import random
 
 import pytest
@@ -11,7 +13,7 @@ from pgokit.core.output import open_output
 from pgokit.core.source import Source
 
 DATA = random.Random(0).randbytes(150_000)
-PACKERS = {"gzip": gzip.compress, "zstd": zstandard.compress}
+PACKERS = {"gzip": gzip.compress, "zstd": zstandard.compress, "xz": lzma.compress, "bzip2": bz2.compress}
 
 
 @pytest.mark.parametrize("pack", [bytes, *PACKERS.values()])
@@ -26,6 +28,14 @@ def test_parts_joined_with_cat_read_as_one(pack, tmp_path):
 def test_cut_compressed_data_is_an_error(packer, tmp_path):
     (tmp_path / "file").write_bytes(PACKERS[packer](DATA)[:-10])
     with pytest.raises(InputError, match=r"file: .* cut short"), Source(tmp_path / "file") as source:
+        source.contents()
+
+
+@pytest.mark.parametrize("packer", ["gzip", "xz", "bzip2"])
+def test_damaged_compressed_data_is_an_error(packer, tmp_path):
+    packed = PACKERS[packer](DATA)
+    (tmp_path / "file").write_bytes(packed[:1000] + bytes(50) + packed[1050:])
+    with pytest.raises(InputError, match="file: "), Source(tmp_path / "file") as source:
         source.contents()
 
 

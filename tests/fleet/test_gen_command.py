@@ -123,16 +123,22 @@ def test_a_terminal_gets_a_progress_bar_while_workers_are_forked(tmp_path):
     ("words", "kept"),
     [
         ("run --binary app -o app", "app"),
-        ("run --binary app -o ./run", "run"),
         ("run --binary app --debug-file other -o other", "other"),
-        ("dump --binary server -o dump", "dump"),
+        ("dump --binary server -o ./server", "server"),
     ],
 )
-def test_an_input_is_never_written_over(gen, tmp_path, words, kept):
+def test_a_binary_is_never_written_over(gen, tmp_path, words, kept):
     before = (tmp_path / kept).read_bytes()
     status, _, messages = gen(words)
     assert (status, (tmp_path / kept).read_bytes()) == (2, before)
     assert "is an input" in messages
+
+
+@pytest.mark.parametrize(("recording", "binary"), [("run", "app"), ("dump", "server")])
+def test_the_output_may_be_the_recording(gen, tmp_path, recording, binary):
+    assert gen(f"{recording} --binary {binary} -o apart")[0] == 0
+    assert gen(f"{recording} --binary {binary} -o {recording}")[0] == 0
+    assert (tmp_path / recording).read_bytes() == (tmp_path / "apart").read_bytes()
 
 
 def test_merge_does_not_write_over_the_binary(gen, tmp_path):

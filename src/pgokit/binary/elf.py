@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pgokit.binary import _scan
 from pgokit.core.errors import InputError
-from pgokit.core.source import MAX_DECOMPRESSED_SIZE, Bytes, Source, StrPath, inflation_limit
+from pgokit.core.source import Source, StrPath, inflation_limit
 
 Records: TypeAlias = NDArray[np.void]
 
@@ -31,7 +31,6 @@ _COMPRESSION_HEADER = struct.Struct("<I4xQ8x")
 _NOTE = struct.Struct("<III")
 _NT_GNU_BUILD_ID = 3
 _ZLIB, _ZSTD = 1, 2
-_XZ_MAGIC = b"\xfd7zXZ"
 _IN_SECTION_ZERO = 0xFFFF
 _MAX_RATIO = 100  # for a huge section; DWARF shrinks about fivefold
 
@@ -98,12 +97,8 @@ class ElfFile:
     def __init__(self, path: StrPath) -> None:
         with Source(path) as source:
             self.path = source.name
-            if source.head.startswith(_XZ_MAGIC):
-                self._contents: Bytes = _inflate_xz(source)
-                self._check_identity(bytes(self._contents[: _HEADER.size]))
-            else:
-                self._check_identity(source.head)
-                self._contents = source.contents()
+            self._check_identity(source.head)
+            self._contents = source.contents()
         self.data = memoryview(self._contents)
         fields = _HEADER.unpack(self.slice(0, _HEADER.size, "the ELF header"))
         self.type: int = fields[0]
@@ -240,21 +235,6 @@ class ElfFile:
             raise self.damaged(f"section {section.name} does not decompress to the size that it states")
         self.release_pages()
         return memoryview(whole)
-
-
-def _inflate_xz(source: Source) -> bytes:
-    """Distributions compress kernel modules with xz."""
-    import lzma
-
-    stream = lzma.LZMADecompressor(memlimit=MAX_DECOMPRESSED_SIZE)
-    try:
-        whole = stream.decompress(packed := source.contents(), inflation_limit(len(packed)) // 2)
-    except lzma.LZMAError as error:
-        raise InputError(source.name, f"the compressed data is damaged ({error})") from error
-    if not stream.eof:
-        problem = "the compressed data is cut short, or inflates too far"
-        raise InputError(source.name, problem, hint="decompress it first")
-    return whole
 
 
 def _zlib_blocks(packed: memoryview) -> Iterator[bytes]:

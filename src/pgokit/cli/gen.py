@@ -85,8 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         clang_version(arguments.compiler)  # Refuses a wrong name before the recordings are read.
     entries = _entries(arguments)
     for output in arguments.output or ():
-        recordings = (path for path, _ in entries)
-        check_not_input(output, *recordings, *arguments.binary, arguments.debug_file, arguments.dwp)
+        check_not_input(output, *arguments.binary, arguments.debug_file, arguments.dwp)
     with first_usable(entries, generating.RECORDED_KINDS, arguments.keep_going) as first:
         programs = generating.open_programs(
             arguments.binary, arguments.debug_file, arguments.dwp, arguments.threads

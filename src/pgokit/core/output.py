@@ -53,7 +53,7 @@ def require_writable(name: str) -> None:
 
 
 def check_not_input(output: str | os.PathLike[str], *inputs: object) -> None:
-    """Refuses to replace a file that the output could not stand in for, such as a recording or a binary."""
+    """Refuses to replace a file that the output could not stand in for, such as a binary."""
     if output == "-" or not os.path.isfile(output):
         return
     paths = [path for path in inputs if isinstance(path, str | os.PathLike) and path != "-"]

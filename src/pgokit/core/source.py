@@ -26,6 +26,8 @@ INFLATION_RULE = "the limit is 2 GiB, and past 256 MiB also 200 times the compre
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_XZ_MAGIC = b"\xfd7zXZ\0"
+_BZIP2_MAGICS = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))
 
 
 def inflation_limit(packed_size: int) -> int:
@@ -34,7 +36,7 @@ def inflation_limit(packed_size: int) -> int:
 
 
 class Source:
-    """One pass over a file, a URL or standard input (`-`), with gzip, zstd and UTF-16 undone.
+    """One pass over a file, a URL or standard input (`-`), with compression and UTF-16 undone.
 
     Use one of `readinto`, `contents` and, for a plain file, `os.pread` on `descriptor`.
 
@@ -57,7 +59,7 @@ class Source:
             self.head = file.read(HEAD_SIZE)
             self._stored = _Rejoined(self.head, cast(io.BufferedIOBase, file))
             self._stream = io.BufferedReader(self._stored)
-            self._compressed = self.head.startswith((_GZIP_MAGIC, _ZSTD_MAGIC))
+            self._compressed = self.head.startswith((_GZIP_MAGIC, _ZSTD_MAGIC, _XZ_MAGIC, *_BZIP2_MAGICS))
             if self._compressed:
                 inflated = _inflating(self._stream, self.head)
                 self.head = inflated.read(HEAD_SIZE)
@@ -183,9 +185,33 @@ class _ZstdFrames(io.RawIOBase):
         return count
 
 
+class _XzStreams(io.RawIOBase):
+    """Reports damage as the other formats do, so that only an xz file costs importing lzma."""
+
+    def __init__(self, packed: io.BufferedIOBase) -> None:
+        import lzma
+
+        self._damage, self._file = lzma.LZMAError, lzma.LZMAFile(cast(BinaryIO, packed))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        try:
+            return self._file.readinto(buffer)
+        except self._damage as error:
+            raise zlib.error(error) from error
+
+
 def _inflating(packed: io.BufferedIOBase, head: bytes) -> io.BufferedIOBase:
     if head.startswith(_ZSTD_MAGIC):
         return io.BufferedReader(_ZstdFrames(packed))
+    if head.startswith(_XZ_MAGIC):
+        return io.BufferedReader(_XzStreams(packed))
+    if head.startswith(_BZIP2_MAGICS):
+        import bz2
+
+        return bz2.BZ2File(packed)
     import gzip
 
     return gzip.GzipFile(fileobj=packed)
