@@ -191,7 +191,7 @@ class _XzStreams(io.RawIOBase):
     def __init__(self, packed: io.BufferedIOBase) -> None:
         import lzma
 
-        self._damage, self._file = lzma.LZMAError, lzma.LZMAFile(cast(BinaryIO, packed))
+        self._damage, self._file = lzma.LZMAError, lzma.LZMAFile(cast(BinaryIO, packed))  # noqa: SIM115
 
     def readable(self) -> bool:
         return True
