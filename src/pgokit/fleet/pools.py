@@ -1,11 +1,7 @@
 """This machine's workers, and the little that must be known about any executor."""
 
 import contextlib
-import os
-import signal
 import sys
-import threading
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 
@@ -21,44 +17,15 @@ def local_pool(cores: int, inputs: int, *, may_fork: bool) -> Iterator[Executor]
     with contextlib.ExitStack() as stack:
         pool: Executor | None = None
         if may_fork and inputs >= _WORTH_FORKING and sys.platform == "linux":
-            # Some sandboxes have no semaphores, or allow no more processes.
-            with contextlib.suppress(OSError, NotImplementedError):
-                pool = stack.enter_context(_forked(workers))
+            from pgokit.fleet.forking import forked_pool
+
+            # Some sandboxes allow no more processes.
+            with contextlib.suppress(OSError):
+                pool = stack.enter_context(forked_pool(workers))
         if pool is None:
             pool = ThreadPoolExecutor(workers)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         yield pool
-
-
-@contextlib.contextmanager
-def _forked(workers: int) -> Iterator[Executor]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    watched, held = os.pipe()
-    with contextlib.ExitStack() as stack:
-        stack.callback(os.close, watched)
-        lifeline = stack.enter_context(os.fdopen(held, "wb"))
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (watched, held))
-        stack.callback(pool.shutdown)
-        stack.callback(lifeline.close)
-        with warnings.catch_warnings():
-            # The only other thread draws the progress bar, and workers never touch that.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            pool.submit(int).result()
-        yield pool
-
-
-def _start(watched: int, held: int) -> None:
-    """Ends this worker as soon as its parent closes the pipe, even if that is by being killed."""
-
-    def watch() -> None:
-        os.read(watched, 1)
-        os._exit(0)
-
-    os.close(held)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def shares_memory(executor: Executor) -> bool:
