@@ -54,7 +54,7 @@ def merge(
     Args:
         inputs: Profiles, files of any format, and folders of such files. A path may be an fsspec URL.
         weights: For each input, the whole number by which to multiply its counts.
-        binary: The program and libraries that raw heap dumps came from. It and the next five are for heap inputs.
+        binary: The program and libraries of raw heap dumps. It and the next five are for heap inputs.
         keep_duplicates: Keep equal contexts apart, as LLVM does.
         full_schema: Keep every counter, and not only the four that clang reads.
         keep_whole_dumps: Use the whole dumps of a raw file that is cut short.
