@@ -71,6 +71,7 @@ cdef class Unwinder:
     cdef int page_bits
     cdef WordIndex pages, addresses
     cdef vector[Instruction] instructions
+    cdef Instruction outside
     # (caller's stack, call address), and the same by return address with its answer in `stack_after`.
     cdef PairIndex stack_index, return_index
     cdef vector[int64_t] stack_after
@@ -84,6 +85,7 @@ cdef class Unwinder:
     def __init__(self, describe, int page_bits):
         self.describe = describe
         self.page_bits = page_bits
+        self.outside = Instruction(EXTERNAL, 0, EXTERNAL, 0)
         self.push(-1, 0)
         self.step_index.intern(-1, 0, 0)
         self.taken.push_back(Step(EXTERNAL, EXTERNAL, 0, 0, ROOT))
@@ -99,7 +101,7 @@ cdef class Unwinder:
                     self.stackless = saturating_add(self.stackless, weights[sample])
                     weights[sample] = 0
                     continue
-                leaf = self.instruction_at(frames[stack_starts[sample]])
+                leaf = self.instruction_at(frames[stack_starts[sample]])[0]
                 if leaf.address == EXTERNAL:
                     self.external_leaves = saturating_add(self.external_leaves, weights[sample])
                 elif leaf.flags & HAS_NO_FRAME:
@@ -204,8 +206,8 @@ cdef class Unwinder:
 
     cdef int64_t undo(self, uint32_t state, uint64_t source_address, uint64_t target_address) except -1 nogil:
         """Notes what the branch means in this state, and returns the state before the branch ran."""
-        cdef Instruction source = self.instruction_at(source_address)
-        cdef Instruction target = self.instruction_at(target_address)
+        cdef Instruction source = self.instruction_at(source_address)[0]
+        cdef Instruction target = self.instruction_at(target_address)[0]
         cdef uint32_t stack = self.state_index.key(state, 0)
         cdef uint64_t end = self.state_index.key(state, 1)
         cdef Outcome outcome = Outcome(source.address, target.address, end, stack, IGNORED, False, ROOT)
@@ -234,13 +236,14 @@ cdef class Unwinder:
         self.outcomes.push_back(outcome)
         return self.state_index.intern(stack, source.address, broken)
 
-    cdef Instruction instruction_at(self, uint64_t address) except * nogil:
+    cdef Instruction *instruction_at(self, uint64_t address) except NULL nogil:
+        """Valid until the next call. Returning a copy would take the GIL each time, to look for an error."""
         cdef int64_t known = self.addresses.find(address)
         if known < 0 and address != EXTERNAL and self.pages.find(address >> self.page_bits) < 0:
             with gil:
                 self.learn(address >> self.page_bits)
             known = self.addresses.find(address)
-        return self.instructions[known] if known >= 0 else Instruction(EXTERNAL, 0, EXTERNAL, 0)
+        return &self.instructions[known] if known >= 0 else &self.outside
 
     cdef learn(self, uint64_t page):
         cdef const uint64_t[::1] addresses, reaches, calls_before
