@@ -55,6 +55,7 @@ class BuildKernels(build_ext):
         subprocess.run(
             [sys.executable, "-m", "cython", "--cplus", "--generate-shared", *support.sources], check=True
         )
+        self.parallel = JOBS
         super().run()
         if self.editable_mode:
             # As pip does for a wheel. Where Python may not write bytecode, each run would compile it again.
@@ -68,5 +69,4 @@ if __name__ == "__main__":
             *(kernel(source) for source in sorted(Path("src").rglob("*.pyx"))),
         ],
         cmdclass={"build_ext": BuildKernels},
-        options={"build_ext": {"parallel": JOBS}},
     )
