@@ -14,7 +14,7 @@ import pytest
 import pgokit
 from pgokit.cli.main import VERBS
 from pgokit.core import output
-from support.commands import ROOT, pgokit_cli, profdata, profgen
+from support.commands import ROOT, need, pgokit_cli, profdata, profgen
 from support.fleet import LINES, WebServer, cut_recording, wait_until
 
 OLD = b"the old output"
@@ -152,6 +152,7 @@ def test_workers_end_with_their_command(tmp_path, number):
 
 
 def test_a_killed_worker_is_an_error(tmp_path):
+    need("pgrep")
     with busy_workers(tmp_path) as process:
         children = subprocess.check_output(["pgrep", "--parent", str(process.pid)]).split()
         os.kill(int(children[0]), signal.SIGKILL)
