@@ -58,6 +58,13 @@ def expand_spans(starts: Integers, stops: Integers) -> tuple[I64, I64]:
     return spans, np.arange(len(spans)) + (begins - (np.cumsum(lengths) - lengths))[spans]
 
 
+def inverse(order: Integers) -> I64:
+    """Each row's place in the order."""
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return places
+
+
 def find_sorted(haystack: Integers, needles: Integers) -> I64:
     """Each needle's first index in the sorted haystack, or -1."""
     if not len(haystack):

@@ -140,13 +140,6 @@ def occurrences(groups: I64, group_count: int) -> I64:
     return counts
 
 
-def inverse(order: Integers) -> I64:
-    """Each row's place in the order."""
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order))
-    return places
-
-
 def group_columns(*columns: Integers) -> tuple[I64, I64]:
     """As `group_rows`, in one pass however many columns there are."""
     matrix = np.empty((len(columns[0]), len(columns)), np.uint64)

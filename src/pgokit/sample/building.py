@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, Bool, Integers
+from pgokit.core.columns import I64, U64, Bool, Integers, inverse
 from pgokit.core.errors import warn
 from pgokit.core.names import to_text
 from pgokit.core.text import counted
@@ -39,12 +39,6 @@ def build(rows: Rows) -> SampleTables:
 def preorder_places(parent: I64, major: U64, minor: Integers) -> I64:
     """Each node's place when a forest is walked in preorder, with siblings by (major, minor)."""
     return _tables.preorder(parent, _tables.sort_rows(parent + 1, major, minor.view(np.uint64)))
-
-
-def inverse(permutation: I64) -> I64:
-    order = np.empty_like(permutation)
-    order[permutation] = np.arange(len(permutation))
-    return order
 
 
 def add_instances(

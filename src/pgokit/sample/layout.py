@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, expand_spans
+from pgokit.core.columns import I64, U64, expand_spans, inverse
 from pgokit.sample import _tables
-from pgokit.sample.building import build, inverse, preorder_places
+from pgokit.sample.building import build, preorder_places
 from pgokit.sample.contexts import merge_contexts
 from pgokit.sample.counts import find_lines, find_rows, head_estimates
 from pgokit.sample.selecting import copy_instances

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgokit.core.columns import I64, U64, Bool, group_rows
+from pgokit.core.columns import I64, U64, Bool, group_rows, inverse
 from pgokit.sample import _tables
-from pgokit.sample.building import add_contexts, add_instances, drain_instances, inverse, preorder_places
+from pgokit.sample.building import add_contexts, add_instances, drain_instances, preorder_places
 from pgokit.sample.tables import SampleTables, follow
 
 
